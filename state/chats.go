@@ -1,0 +1,56 @@
+package state
+
+import "iter"
+
+// Chat is a chat's cursor, and what the bridge has learnt about the chat.
+type Chat struct {
+	ID     int64  `json:"id"`
+	User   int64  `json:"user,omitempty"` // in a DM, the other person
+	Space  int64  `json:"space,omitempty"`
+	Parent int64  `json:"parent,omitempty"` // of a thread, the outermost chat
+	Anchor int64  `json:"anchor,omitempty"` // of a reply thread, the message that it hangs from
+	Title  string `json:"title,omitempty"`
+
+	Described bool  `json:"described,omitempty"` // false until the fields above and Floor have been looked up for the latest join
+	Lost      bool  `json:"lost,omitempty"`      // the bot has no access
+	Floor     int64 `json:"floor,omitempty"`     // messages older than this date are not answered
+
+	Seq         int64  `json:"seq"`                   // the cursor: every update up to here is dealt with
+	Date        int64  `json:"date,omitempty"`        // of the update at Seq
+	LastMessage int64  `json:"lastMessage,omitempty"` // the newest message's id
+	LastMark    uint64 `json:"lastMark,omitempty"`    // and its fingerprint, which shows news in a list of chats
+
+	// HeldFrom keeps inbox records from this seq on away from the agent until a catch-up reaches the head. A replay shows
+	// today's message at the seq of a deleted one with the same id, and only the rest of the backlog puts that right.
+	HeldFrom int64 `json:"heldFrom,omitempty"`
+	Hole     *Gap  `json:"hole,omitempty"` // seqs that were passed and have yet to be made good from history
+}
+
+// Address is where answers in the chat go.
+func (c Chat) Address() Address {
+	if c.User != 0 {
+		return Address{User: c.User}
+	}
+	return Address{Chat: c.ID}
+}
+
+// Chat reads one chat's record.
+func (tx *Tx) Chat(id int64) (Chat, bool) { return get[Chat](tx, chatBucket, key(id)) }
+
+// Chats yields every chat's record.
+func (tx *Tx) Chats() iter.Seq[Chat] { return records[Chat](tx, chatBucket, nil, nil) }
+
+// PutChat stores a chat's record, and so moves its cursor.
+func (tx *Tx) PutChat(c Chat) {
+	old, _ := tx.Chat(c.ID)
+	if old.User != c.User && c.User != 0 {
+		tx.put(directBucket, key(c.User), c.ID)
+	}
+	if old.HeldFrom != 0 && c.HeldFrom == 0 {
+		tx.wokenChats = appendOnce(tx.wokenChats, c.ID)
+	}
+	tx.put(chatBucket, key(c.ID), c)
+}
+
+// DirectChat gives the id of the DM with a user.
+func (tx *Tx) DirectChat(user int64) (int64, bool) { return get[int64](tx, directBucket, key(user)) }

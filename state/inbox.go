@@ -1,0 +1,73 @@
+package state
+
+import "iter"
+
+func inboxKey(chat int64, id uint64) []byte { return key(chat, int64(id)) }
+
+// AddInbound puts a message at the end of its chat's queue and sets its ID.
+func (tx *Tx) AddInbound(in *Inbound) {
+	in.ID = tx.next(metaBucket)
+	if in.Undecided {
+		tx.putRaw(undecidedBucket, key(in.Sender.ID, int64(in.ID)), nil)
+	}
+	tx.PutInbound(in)
+}
+
+// PutInbound replaces a waiting message, which keeps its place.
+func (tx *Tx) PutInbound(in *Inbound) {
+	tx.put(inboxBucket, inboxKey(in.Chat, in.ID), in)
+	tx.wokenChats = appendOnce(tx.wokenChats, in.Chat)
+}
+
+// RemoveInbound takes a message that has been dealt with out of the inbox. It may be gone already.
+func (tx *Tx) RemoveInbound(in *Inbound) {
+	tx.remove(inboxBucket, inboxKey(in.Chat, in.ID))
+	if in.Undecided {
+		tx.remove(undecidedBucket, key(in.Sender.ID, int64(in.ID)))
+	}
+}
+
+// WithdrawInbound is RemoveInbound for a message that must no longer run, which the dispatcher has to hear of.
+func (tx *Tx) WithdrawInbound(in *Inbound) {
+	tx.RemoveInbound(in)
+	tx.wokenChats = appendOnce(tx.wokenChats, in.Chat)
+}
+
+// Inbound reads one waiting message.
+func (tx *Tx) Inbound(chat int64, id uint64) (Inbound, bool) {
+	return get[Inbound](tx, inboxBucket, inboxKey(chat, id))
+}
+
+// Ready yields, in order, a chat's messages with an ID above after that may go to the agent.
+func (tx *Tx) Ready(chat int64, after uint64) iter.Seq[Inbound] {
+	return func(yield func(Inbound) bool) {
+		record, _ := tx.Chat(chat)
+		for in := range records[Inbound](tx, inboxBucket, key(chat), inboxKey(chat, after+1)) {
+			if record.HeldFrom != 0 && in.Seq >= record.HeldFrom || !yield(in) {
+				return
+			}
+		}
+	}
+}
+
+// Inbox yields every waiting message, chat by chat.
+func (tx *Tx) Inbox() iter.Seq[Inbound] { return records[Inbound](tx, inboxBucket, nil, nil) }
+
+// InboxChats lists the chats in which messages wait.
+func (tx *Tx) InboxChats() (chats []int64) {
+	for _, prefix := range tx.prefixes(inboxBucket, 1) {
+		chats = append(chats, keyPart(prefix, 0))
+	}
+	return chats
+}
+
+// Undecided counts the waiting messages that nothing admits yet: this sender's, and everyone's.
+func (tx *Tx) Undecided(sender int64) (own, all int) {
+	for k := range tx.entries(undecidedBucket, nil, nil) {
+		all++
+		if keyPart(k, 0) == sender {
+			own++
+		}
+	}
+	return own, all
+}

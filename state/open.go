@@ -1,0 +1,161 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// FormatVersion is the layout that this program reads and writes.
+const FormatVersion = 1
+
+// The ways in which a state file can be unusable.
+var (
+	ErrLocked  = errors.New("another inline-bridge is using it")
+	ErrDamaged = errors.New("it is damaged")
+	ErrForeign = errors.New("it was made for something else")
+)
+
+// Options are for throwaway stores and tests. The zero value is right for a daemon.
+type Options struct {
+	NoSync       bool
+	BeforeCommit func() error // an error fails the commit, as a disk would
+}
+
+// Path is where an account's state lies.
+func Path(dir, account string) string { return filepath.Join(dir, account+".db") }
+
+// Open opens the file, or creates it, and holds its lock until Close.
+func Open(path string, opts Options) (*Store, error) {
+	s := &Store{path: path, beforeCommit: opts.BeforeCommit, failed: make(chan struct{})}
+	err := s.guard(func() (err error) {
+		info, err := os.Stat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = create(path, opts)
+		case err == nil && info.Size() == 0:
+			err = fmt.Errorf("%w: it is empty", ErrDamaged) // bbolt would start afresh in it
+		}
+		if err != nil {
+			return err
+		}
+		if s.db, err = openBolt(path, opts); err != nil {
+			return err
+		}
+		return errors.Join(os.Chmod(path, 0o600), s.db.View(s.verify))
+	})
+	if err != nil {
+		if s.db != nil {
+			_ = s.db.Close()
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+func openBolt(path string, opts Options) (*bolt.DB, error) {
+	return bolt.Open(path, 0o600, &bolt.Options{
+		Timeout:      time.Nanosecond, // try the lock once; zero would wait for ever
+		FreelistType: bolt.FreelistMapType,
+		NoSync:       opts.NoSync,
+		NoGrowSync:   opts.NoSync,
+	})
+}
+
+// create builds the file under another name, so that a crash never leaves half of one to be taken for damage.
+func create(path string, opts Options) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, filepath.Base(path)+".new*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	if err := draft.Close(); err != nil {
+		return err
+	}
+	db, err := openBolt(draft.Name(), opts)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(db.Update(initialise), db.Close()); err != nil {
+		return err
+	}
+	// Unlike a rename, a link cannot replace the file of a daemon that started at the same moment.
+	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if opts.NoSync {
+		return nil
+	}
+	return syncDir(dir)
+}
+
+func initialise(raw *bolt.Tx) error {
+	for _, name := range buckets {
+		if _, err := raw.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	tx := Tx{raw: raw}
+	tx.put(metaBucket, versionKey, FormatVersion)
+	tx.PutMeta(Meta{})
+	return tx.err
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (s *Store) verify(raw *bolt.Tx) error {
+	tx := Tx{raw: raw}
+	if info, err := os.Stat(s.path); err == nil && info.Size() < raw.Size() {
+		return fmt.Errorf("%w: it is cut short", ErrDamaged)
+	}
+	if tx.bucket(metaBucket) == nil {
+		return fmt.Errorf("%w: it is not an inline-bridge state file", ErrForeign)
+	}
+	if version, ok := get[int](&tx, metaBucket, versionKey); ok && version != FormatVersion {
+		return fmt.Errorf("%w: it has format %d and this program reads format %d; upgrade inline-bridge", ErrForeign, version, FormatVersion)
+	}
+	for _, name := range buckets {
+		if tx.bucket(name) == nil {
+			return fmt.Errorf("%w: its %q bucket is missing", ErrDamaged, name)
+		}
+	}
+	s.SetClockOffset(tx.Meta().ClockOffset)
+	return tx.err
+}
+
+// explain names the file and the way out.
+func explain(path string, err error) error {
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		err = fmt.Errorf("%w; stop that one, or give this one its own --account or --state-dir", ErrLocked)
+	case errors.Is(err, ErrForeign):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		err = fmt.Errorf("%w; free some space and start again: Inline keeps what arrives meanwhile", err)
+	case errors.As(err, &errno):
+		err = fmt.Errorf("%w; check the disk and the file's permissions, and start again: Inline keeps what arrives meanwhile", err)
+	default:
+		if !errors.Is(err, ErrDamaged) {
+			err = fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		err = fmt.Errorf("%w; restore a backup, or move the file away to start afresh without the messages that waited in it", err)
+	}
+	return fmt.Errorf("state file %s: %w", path, err)
+}
