@@ -2,7 +2,10 @@
 package config
 
 import (
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +22,71 @@ type Account struct {
 	TextChunkLimit int
 	CatchUp        CatchUp
 	TurnTimeout    time.Duration
+
+	Warnings []string // for the operator; each names its file, line and key
+
+	unusable *Error // why RequireToken refuses, where the file says more than the fields do
+}
+
+// DefaultAccount is the account's id when none is named.
+const DefaultAccount = "default"
+
+// Defaults gives the settings of the default account when nothing is configured.
+func Defaults() *Account { return defaultsFor(DefaultAccount) }
+
+func defaultsFor(id string) *Account {
+	return &Account{
+		ID:             id,
+		Enabled:        true,
+		BaseURL:        "https://api.inline.chat",
+		Socket:         filepath.Join(OpenClawStateDir(), "inline-bridge", id+".sock"),
+		Access:         Access{DMPolicy: Pairing, RequireMention: true},
+		TextChunkLimit: 4000,
+		CatchUp:        CatchUp{MaxAge: 12 * time.Hour, CheckEvery: time.Minute},
+		TurnTimeout:    time.Hour,
+	}
+}
+
+// RequireToken refuses, with an *Error, an account that cannot connect: it is disabled, or its token is missing or unreadable.
+// Load leaves this check to the commands that connect.
+func (a *Account) RequireToken() error {
+	switch {
+	case a.Enabled && a.Token != "":
+		return nil
+	case a.unusable != nil:
+		return a.unusable
+	case !a.Enabled:
+		return &Error{File: a.Path, Key: "channels.inline.enabled", Problem: disabled}
+	}
+	key, otherWay := "channels.inline", "or set INLINE_TOKEN"
+	if a.ID != DefaultAccount {
+		key, otherWay = key+".accounts."+a.ID, "or pass the systemd credential "+credentialName
+	}
+	return &Error{File: a.Path, Key: key, Problem: "no bot token: set token or tokenFile there, " + otherWay}
+}
+
+const (
+	disabled       = "the account is turned off: set enabled to true"
+	credentialName = "inline-token"
+)
+
+var (
+	plainAccountID = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+	oddCharacters  = regexp.MustCompile(`[^a-z0-9_-]+`)
+)
+
+// NormalizeAccount spells an account id as OpenClaw does. The result is safe as a file name.
+func NormalizeAccount(id string) string {
+	id = strings.ToLower(strings.TrimSpace(id))
+	if !plainAccountID.MatchString(id) {
+		id = strings.Trim(oddCharacters.ReplaceAllString(id, "-"), "-")
+		id = id[:min(len(id), 64)]
+	}
+	switch id {
+	case "", "__proto__", "prototype", "constructor": // OpenClaw refuses these as object keys
+		return DefaultAccount
+	}
+	return id
 }
 
 // CatchUp bounds the search for missed messages.
