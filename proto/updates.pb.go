@@ -104,6 +104,7 @@ type Update struct {
 	//	*Update_JoinSpace
 	//	*Update_ChatSkipPts
 	//	*Update_ChatHasNewUpdates
+	//	*Update_SpaceHasNewUpdates
 	//	*Update_ChatVisibility
 	//	*Update_ChatInfo
 	//	*Update_PinnedMessages
@@ -319,6 +320,15 @@ func (x *Update) GetChatHasNewUpdates() *UpdateChatHasNewUpdates {
 	return nil
 }
 
+func (x *Update) GetSpaceHasNewUpdates() *UpdateSpaceHasNewUpdates {
+	if x != nil {
+		if x, ok := x.Update.(*Update_SpaceHasNewUpdates); ok {
+			return x.SpaceHasNewUpdates
+		}
+	}
+	return nil
+}
+
 func (x *Update) GetChatVisibility() *UpdateChatVisibility {
 	if x != nil {
 		if x, ok := x.Update.(*Update_ChatVisibility); ok {
@@ -445,6 +455,10 @@ type Update_ChatHasNewUpdates struct {
 	ChatHasNewUpdates *UpdateChatHasNewUpdates `protobuf:"bytes,25,opt,name=chat_has_new_updates,json=chatHasNewUpdates,proto3,oneof"`
 }
 
+type Update_SpaceHasNewUpdates struct {
+	SpaceHasNewUpdates *UpdateSpaceHasNewUpdates `protobuf:"bytes,26,opt,name=space_has_new_updates,json=spaceHasNewUpdates,proto3,oneof"`
+}
+
 type Update_ChatVisibility struct {
 	ChatVisibility *UpdateChatVisibility `protobuf:"bytes,28,opt,name=chat_visibility,json=chatVisibility,proto3,oneof"`
 }
@@ -502,6 +516,8 @@ func (*Update_JoinSpace) isUpdate_Update() {}
 func (*Update_ChatSkipPts) isUpdate_Update() {}
 
 func (*Update_ChatHasNewUpdates) isUpdate_Update() {}
+
+func (*Update_SpaceHasNewUpdates) isUpdate_Update() {}
 
 func (*Update_ChatVisibility) isUpdate_Update() {}
 
@@ -1399,6 +1415,58 @@ func (x *UpdateChatHasNewUpdates) GetUpdateSeq() int32 {
 	return 0
 }
 
+type UpdateSpaceHasNewUpdates struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SpaceId       int64                  `protobuf:"varint,1,opt,name=space_id,json=spaceId,proto3" json:"space_id,omitempty"`
+	UpdateSeq     int32                  `protobuf:"varint,2,opt,name=update_seq,json=updateSeq,proto3" json:"update_seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateSpaceHasNewUpdates) Reset() {
+	*x = UpdateSpaceHasNewUpdates{}
+	mi := &file_updates_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateSpaceHasNewUpdates) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateSpaceHasNewUpdates) ProtoMessage() {}
+
+func (x *UpdateSpaceHasNewUpdates) ProtoReflect() protoreflect.Message {
+	mi := &file_updates_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateSpaceHasNewUpdates.ProtoReflect.Descriptor instead.
+func (*UpdateSpaceHasNewUpdates) Descriptor() ([]byte, []int) {
+	return file_updates_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *UpdateSpaceHasNewUpdates) GetSpaceId() int64 {
+	if x != nil {
+		return x.SpaceId
+	}
+	return 0
+}
+
+func (x *UpdateSpaceHasNewUpdates) GetUpdateSeq() int32 {
+	if x != nil {
+		return x.UpdateSeq
+	}
+	return 0
+}
+
 type UpdateChatVisibility struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ChatId        int64                  `protobuf:"varint,1,opt,name=chat_id,json=chatId,proto3" json:"chat_id,omitempty"`
@@ -1409,7 +1477,7 @@ type UpdateChatVisibility struct {
 
 func (x *UpdateChatVisibility) Reset() {
 	*x = UpdateChatVisibility{}
-	mi := &file_updates_proto_msgTypes[18]
+	mi := &file_updates_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1421,7 +1489,7 @@ func (x *UpdateChatVisibility) String() string {
 func (*UpdateChatVisibility) ProtoMessage() {}
 
 func (x *UpdateChatVisibility) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[18]
+	mi := &file_updates_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1434,7 +1502,7 @@ func (x *UpdateChatVisibility) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateChatVisibility.ProtoReflect.Descriptor instead.
 func (*UpdateChatVisibility) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{18}
+	return file_updates_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *UpdateChatVisibility) GetChatId() int64 {
@@ -1461,7 +1529,7 @@ type UpdateChatInfo struct {
 
 func (x *UpdateChatInfo) Reset() {
 	*x = UpdateChatInfo{}
-	mi := &file_updates_proto_msgTypes[19]
+	mi := &file_updates_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1541,7 @@ func (x *UpdateChatInfo) String() string {
 func (*UpdateChatInfo) ProtoMessage() {}
 
 func (x *UpdateChatInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[19]
+	mi := &file_updates_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1554,7 @@ func (x *UpdateChatInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateChatInfo.ProtoReflect.Descriptor instead.
 func (*UpdateChatInfo) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{19}
+	return file_updates_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UpdateChatInfo) GetChatId() int64 {
@@ -1513,7 +1581,7 @@ type UpdatePinnedMessages struct {
 
 func (x *UpdatePinnedMessages) Reset() {
 	*x = UpdatePinnedMessages{}
-	mi := &file_updates_proto_msgTypes[20]
+	mi := &file_updates_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1525,7 +1593,7 @@ func (x *UpdatePinnedMessages) String() string {
 func (*UpdatePinnedMessages) ProtoMessage() {}
 
 func (x *UpdatePinnedMessages) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[20]
+	mi := &file_updates_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1538,7 +1606,7 @@ func (x *UpdatePinnedMessages) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdatePinnedMessages.ProtoReflect.Descriptor instead.
 func (*UpdatePinnedMessages) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{20}
+	return file_updates_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UpdatePinnedMessages) GetPeerId() *Peer {
@@ -1564,7 +1632,7 @@ type UpdateChatMoved struct {
 
 func (x *UpdateChatMoved) Reset() {
 	*x = UpdateChatMoved{}
-	mi := &file_updates_proto_msgTypes[21]
+	mi := &file_updates_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1644,7 @@ func (x *UpdateChatMoved) String() string {
 func (*UpdateChatMoved) ProtoMessage() {}
 
 func (x *UpdateChatMoved) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[21]
+	mi := &file_updates_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1657,7 @@ func (x *UpdateChatMoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateChatMoved.ProtoReflect.Descriptor instead.
 func (*UpdateChatMoved) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{21}
+	return file_updates_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UpdateChatMoved) GetChat() *Chat {
@@ -1610,7 +1678,7 @@ type UpdateChatOpen struct {
 
 func (x *UpdateChatOpen) Reset() {
 	*x = UpdateChatOpen{}
-	mi := &file_updates_proto_msgTypes[22]
+	mi := &file_updates_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1690,7 @@ func (x *UpdateChatOpen) String() string {
 func (*UpdateChatOpen) ProtoMessage() {}
 
 func (x *UpdateChatOpen) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[22]
+	mi := &file_updates_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1703,7 @@ func (x *UpdateChatOpen) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateChatOpen.ProtoReflect.Descriptor instead.
 func (*UpdateChatOpen) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{22}
+	return file_updates_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UpdateChatOpen) GetChat() *Chat {
@@ -1673,7 +1741,7 @@ type UpdateMessageActionInvoked struct {
 
 func (x *UpdateMessageActionInvoked) Reset() {
 	*x = UpdateMessageActionInvoked{}
-	mi := &file_updates_proto_msgTypes[23]
+	mi := &file_updates_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1753,7 @@ func (x *UpdateMessageActionInvoked) String() string {
 func (*UpdateMessageActionInvoked) ProtoMessage() {}
 
 func (x *UpdateMessageActionInvoked) ProtoReflect() protoreflect.Message {
-	mi := &file_updates_proto_msgTypes[23]
+	mi := &file_updates_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1766,7 @@ func (x *UpdateMessageActionInvoked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateMessageActionInvoked.ProtoReflect.Descriptor instead.
 func (*UpdateMessageActionInvoked) Descriptor() ([]byte, []int) {
-	return file_updates_proto_rawDescGZIP(), []int{23}
+	return file_updates_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *UpdateMessageActionInvoked) GetInteractionId() int64 {
@@ -1747,7 +1815,7 @@ var File_updates_proto protoreflect.FileDescriptor
 
 const file_updates_proto_rawDesc = "" +
 	"\n" +
-	"\rupdates.proto\x12\x06inline\x1a\vmodel.proto\"\xa7\r\n" +
+	"\rupdates.proto\x12\x06inline\x1a\vmodel.proto\"\xfe\r\n" +
 	"\x06Update\x12\x15\n" +
 	"\x03seq\x18\x01 \x01(\x05H\x01R\x03seq\x88\x01\x01\x12\x17\n" +
 	"\x04date\x18\x02 \x01(\x03H\x02R\x04date\x88\x01\x01\x12;\n" +
@@ -1771,7 +1839,8 @@ const file_updates_proto_rawDesc = "" +
 	"\n" +
 	"join_space\x18\x13 \x01(\v2\x17.inline.UpdateJoinSpaceH\x00R\tjoinSpace\x12?\n" +
 	"\rchat_skip_pts\x18\x18 \x01(\v2\x19.inline.UpdateChatSkipPtsH\x00R\vchatSkipPts\x12R\n" +
-	"\x14chat_has_new_updates\x18\x19 \x01(\v2\x1f.inline.UpdateChatHasNewUpdatesH\x00R\x11chatHasNewUpdates\x12G\n" +
+	"\x14chat_has_new_updates\x18\x19 \x01(\v2\x1f.inline.UpdateChatHasNewUpdatesH\x00R\x11chatHasNewUpdates\x12U\n" +
+	"\x15space_has_new_updates\x18\x1a \x01(\v2 .inline.UpdateSpaceHasNewUpdatesH\x00R\x12spaceHasNewUpdates\x12G\n" +
 	"\x0fchat_visibility\x18\x1c \x01(\v2\x1c.inline.UpdateChatVisibilityH\x00R\x0echatVisibility\x125\n" +
 	"\tchat_info\x18\x1e \x01(\v2\x16.inline.UpdateChatInfoH\x00R\bchatInfo\x12G\n" +
 	"\x0fpinned_messages\x18\x1f \x01(\v2\x1c.inline.UpdatePinnedMessagesH\x00R\x0epinnedMessages\x128\n" +
@@ -1846,6 +1915,10 @@ const file_updates_proto_rawDesc = "" +
 	"\achat_id\x18\x01 \x01(\x03R\x06chatId\x12%\n" +
 	"\apeer_id\x18\x03 \x01(\v2\f.inline.PeerR\x06peerId\x12\x1d\n" +
 	"\n" +
+	"update_seq\x18\x02 \x01(\x05R\tupdateSeq\"T\n" +
+	"\x18UpdateSpaceHasNewUpdates\x12\x19\n" +
+	"\bspace_id\x18\x01 \x01(\x03R\aspaceId\x12\x1d\n" +
+	"\n" +
 	"update_seq\x18\x02 \x01(\x05R\tupdateSeq\"L\n" +
 	"\x14UpdateChatVisibility\x12\x17\n" +
 	"\achat_id\x18\x01 \x01(\x03R\x06chatId\x12\x1b\n" +
@@ -1887,7 +1960,7 @@ func file_updates_proto_rawDescGZIP() []byte {
 }
 
 var file_updates_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_updates_proto_goTypes = []any{
 	(UpdateComposeAction_ComposeAction)(0), // 0: inline.UpdateComposeAction.ComposeAction
 	(*Update)(nil),                         // 1: inline.Update
@@ -1908,21 +1981,22 @@ var file_updates_proto_goTypes = []any{
 	(*UpdateJoinSpace)(nil),                // 16: inline.UpdateJoinSpace
 	(*UpdateChatSkipPts)(nil),              // 17: inline.UpdateChatSkipPts
 	(*UpdateChatHasNewUpdates)(nil),        // 18: inline.UpdateChatHasNewUpdates
-	(*UpdateChatVisibility)(nil),           // 19: inline.UpdateChatVisibility
-	(*UpdateChatInfo)(nil),                 // 20: inline.UpdateChatInfo
-	(*UpdatePinnedMessages)(nil),           // 21: inline.UpdatePinnedMessages
-	(*UpdateChatMoved)(nil),                // 22: inline.UpdateChatMoved
-	(*UpdateChatOpen)(nil),                 // 23: inline.UpdateChatOpen
-	(*UpdateMessageActionInvoked)(nil),     // 24: inline.UpdateMessageActionInvoked
-	(*Message)(nil),                        // 25: inline.Message
-	(*Peer)(nil),                           // 26: inline.Peer
-	(*Reaction)(nil),                       // 27: inline.Reaction
-	(*ChatParticipant)(nil),                // 28: inline.ChatParticipant
-	(*Chat)(nil),                           // 29: inline.Chat
-	(*User)(nil),                           // 30: inline.User
-	(*Member)(nil),                         // 31: inline.Member
-	(*Space)(nil),                          // 32: inline.Space
-	(*Dialog)(nil),                         // 33: inline.Dialog
+	(*UpdateSpaceHasNewUpdates)(nil),       // 19: inline.UpdateSpaceHasNewUpdates
+	(*UpdateChatVisibility)(nil),           // 20: inline.UpdateChatVisibility
+	(*UpdateChatInfo)(nil),                 // 21: inline.UpdateChatInfo
+	(*UpdatePinnedMessages)(nil),           // 22: inline.UpdatePinnedMessages
+	(*UpdateChatMoved)(nil),                // 23: inline.UpdateChatMoved
+	(*UpdateChatOpen)(nil),                 // 24: inline.UpdateChatOpen
+	(*UpdateMessageActionInvoked)(nil),     // 25: inline.UpdateMessageActionInvoked
+	(*Message)(nil),                        // 26: inline.Message
+	(*Peer)(nil),                           // 27: inline.Peer
+	(*Reaction)(nil),                       // 28: inline.Reaction
+	(*ChatParticipant)(nil),                // 29: inline.ChatParticipant
+	(*Chat)(nil),                           // 30: inline.Chat
+	(*User)(nil),                           // 31: inline.User
+	(*Member)(nil),                         // 32: inline.Member
+	(*Space)(nil),                          // 33: inline.Space
+	(*Dialog)(nil),                         // 34: inline.Dialog
 }
 var file_updates_proto_depIdxs = []int32{
 	2,  // 0: inline.Update.new_message:type_name -> inline.UpdateNewMessage
@@ -1942,38 +2016,39 @@ var file_updates_proto_depIdxs = []int32{
 	16, // 14: inline.Update.join_space:type_name -> inline.UpdateJoinSpace
 	17, // 15: inline.Update.chat_skip_pts:type_name -> inline.UpdateChatSkipPts
 	18, // 16: inline.Update.chat_has_new_updates:type_name -> inline.UpdateChatHasNewUpdates
-	19, // 17: inline.Update.chat_visibility:type_name -> inline.UpdateChatVisibility
-	20, // 18: inline.Update.chat_info:type_name -> inline.UpdateChatInfo
-	21, // 19: inline.Update.pinned_messages:type_name -> inline.UpdatePinnedMessages
-	22, // 20: inline.Update.chat_moved:type_name -> inline.UpdateChatMoved
-	23, // 21: inline.Update.chat_open:type_name -> inline.UpdateChatOpen
-	24, // 22: inline.Update.message_action_invoked:type_name -> inline.UpdateMessageActionInvoked
-	25, // 23: inline.UpdateNewMessage.message:type_name -> inline.Message
-	25, // 24: inline.UpdateEditMessage.message:type_name -> inline.Message
-	26, // 25: inline.UpdateDeleteMessages.peer_id:type_name -> inline.Peer
-	26, // 26: inline.UpdateComposeAction.peer_id:type_name -> inline.Peer
-	0,  // 27: inline.UpdateComposeAction.action:type_name -> inline.UpdateComposeAction.ComposeAction
-	26, // 28: inline.UpdateMessageAttachment.peer_id:type_name -> inline.Peer
-	27, // 29: inline.UpdateReaction.reaction:type_name -> inline.Reaction
-	28, // 30: inline.UpdateChatParticipantAdd.participant:type_name -> inline.ChatParticipant
-	29, // 31: inline.UpdateNewChat.chat:type_name -> inline.Chat
-	30, // 32: inline.UpdateNewChat.user:type_name -> inline.User
-	26, // 33: inline.UpdateDeleteChat.peer_id:type_name -> inline.Peer
-	31, // 34: inline.UpdateSpaceMemberAdd.member:type_name -> inline.Member
-	30, // 35: inline.UpdateSpaceMemberAdd.user:type_name -> inline.User
-	32, // 36: inline.UpdateJoinSpace.space:type_name -> inline.Space
-	31, // 37: inline.UpdateJoinSpace.member:type_name -> inline.Member
-	26, // 38: inline.UpdateChatHasNewUpdates.peer_id:type_name -> inline.Peer
-	26, // 39: inline.UpdatePinnedMessages.peer_id:type_name -> inline.Peer
-	29, // 40: inline.UpdateChatMoved.chat:type_name -> inline.Chat
-	29, // 41: inline.UpdateChatOpen.chat:type_name -> inline.Chat
-	33, // 42: inline.UpdateChatOpen.dialog:type_name -> inline.Dialog
-	30, // 43: inline.UpdateChatOpen.user:type_name -> inline.User
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	19, // 17: inline.Update.space_has_new_updates:type_name -> inline.UpdateSpaceHasNewUpdates
+	20, // 18: inline.Update.chat_visibility:type_name -> inline.UpdateChatVisibility
+	21, // 19: inline.Update.chat_info:type_name -> inline.UpdateChatInfo
+	22, // 20: inline.Update.pinned_messages:type_name -> inline.UpdatePinnedMessages
+	23, // 21: inline.Update.chat_moved:type_name -> inline.UpdateChatMoved
+	24, // 22: inline.Update.chat_open:type_name -> inline.UpdateChatOpen
+	25, // 23: inline.Update.message_action_invoked:type_name -> inline.UpdateMessageActionInvoked
+	26, // 24: inline.UpdateNewMessage.message:type_name -> inline.Message
+	26, // 25: inline.UpdateEditMessage.message:type_name -> inline.Message
+	27, // 26: inline.UpdateDeleteMessages.peer_id:type_name -> inline.Peer
+	27, // 27: inline.UpdateComposeAction.peer_id:type_name -> inline.Peer
+	0,  // 28: inline.UpdateComposeAction.action:type_name -> inline.UpdateComposeAction.ComposeAction
+	27, // 29: inline.UpdateMessageAttachment.peer_id:type_name -> inline.Peer
+	28, // 30: inline.UpdateReaction.reaction:type_name -> inline.Reaction
+	29, // 31: inline.UpdateChatParticipantAdd.participant:type_name -> inline.ChatParticipant
+	30, // 32: inline.UpdateNewChat.chat:type_name -> inline.Chat
+	31, // 33: inline.UpdateNewChat.user:type_name -> inline.User
+	27, // 34: inline.UpdateDeleteChat.peer_id:type_name -> inline.Peer
+	32, // 35: inline.UpdateSpaceMemberAdd.member:type_name -> inline.Member
+	31, // 36: inline.UpdateSpaceMemberAdd.user:type_name -> inline.User
+	33, // 37: inline.UpdateJoinSpace.space:type_name -> inline.Space
+	32, // 38: inline.UpdateJoinSpace.member:type_name -> inline.Member
+	27, // 39: inline.UpdateChatHasNewUpdates.peer_id:type_name -> inline.Peer
+	27, // 40: inline.UpdatePinnedMessages.peer_id:type_name -> inline.Peer
+	30, // 41: inline.UpdateChatMoved.chat:type_name -> inline.Chat
+	30, // 42: inline.UpdateChatOpen.chat:type_name -> inline.Chat
+	34, // 43: inline.UpdateChatOpen.dialog:type_name -> inline.Dialog
+	31, // 44: inline.UpdateChatOpen.user:type_name -> inline.User
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_updates_proto_init() }
@@ -2000,6 +2075,7 @@ func file_updates_proto_init() {
 		(*Update_JoinSpace)(nil),
 		(*Update_ChatSkipPts)(nil),
 		(*Update_ChatHasNewUpdates)(nil),
+		(*Update_SpaceHasNewUpdates)(nil),
 		(*Update_ChatVisibility)(nil),
 		(*Update_ChatInfo)(nil),
 		(*Update_PinnedMessages)(nil),
@@ -2008,15 +2084,15 @@ func file_updates_proto_init() {
 		(*Update_MessageActionInvoked)(nil),
 	}
 	file_updates_proto_msgTypes[11].OneofWrappers = []any{}
-	file_updates_proto_msgTypes[19].OneofWrappers = []any{}
-	file_updates_proto_msgTypes[22].OneofWrappers = []any{}
+	file_updates_proto_msgTypes[20].OneofWrappers = []any{}
+	file_updates_proto_msgTypes[23].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_updates_proto_rawDesc), len(file_updates_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
