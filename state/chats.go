@@ -4,26 +4,27 @@ import "iter"
 
 // Chat is a chat's cursor, and what the bridge has learnt about the chat.
 type Chat struct {
-	ID     int64  `json:"id"`
-	User   int64  `json:"user,omitempty"` // in a DM, the other person
-	Space  int64  `json:"space,omitempty"`
-	Parent int64  `json:"parent,omitempty"` // of a thread, the outermost chat
-	Anchor int64  `json:"anchor,omitempty"` // of a reply thread, the message that it hangs from
-	Title  string `json:"title,omitempty"`
+	ID       int64  `json:"id"`
+	User     int64  `json:"user,omitempty"` // in a DM, the other person
+	Space    int64  `json:"space,omitempty"`
+	Parent   int64  `json:"parent,omitempty"`   // of a thread, the outermost chat
+	InDirect bool   `json:"inDirect,omitempty"` // Parent is a DM
+	Title    string `json:"title,omitempty"`
 
 	Described bool  `json:"described,omitempty"` // false until the fields above and Floor have been looked up for the latest join
-	Lost      bool  `json:"lost,omitempty"`      // the bot has no access
 	Floor     int64 `json:"floor,omitempty"`     // messages older than this date are not answered
+	Unseen    int64 `json:"unseen,omitempty"`    // a date at which the chat was not among the bot's: the floor if Inline tells no join time
+	Lost      int64 `json:"lost,omitempty"`      // the date at which the bot was found to have no access
 
 	Seq         int64  `json:"seq"`                   // the cursor: every update up to here is dealt with
-	Date        int64  `json:"date,omitempty"`        // of the update at Seq
+	Date        int64  `json:"date,omitempty"`        // the latest of those updates' dates
 	LastMessage int64  `json:"lastMessage,omitempty"` // the newest message's id
 	LastMark    uint64 `json:"lastMark,omitempty"`    // and its fingerprint, which shows news in a list of chats
 
-	// HeldFrom keeps inbox records from this seq on away from the agent until a catch-up reaches the head. A replay shows
+	// HeldFrom keeps inbox records from this ID on away from the agent until a catch-up reaches the head. A replay shows
 	// today's message at the seq of a deleted one with the same id, and only the rest of the backlog puts that right.
-	HeldFrom int64 `json:"heldFrom,omitempty"`
-	Hole     *Gap  `json:"hole,omitempty"` // seqs that were passed and have yet to be made good from history
+	HeldFrom uint64 `json:"heldFrom,omitempty"`
+	Hole     Gap    `json:"hole,omitzero"` // seqs that were passed and have yet to be made good from history
 }
 
 // Address is where answers in the chat go.
@@ -54,3 +55,18 @@ func (tx *Tx) PutChat(c Chat) {
 
 // DirectChat gives the id of the DM with a user.
 func (tx *Tx) DirectChat(user int64) (int64, bool) { return get[int64](tx, directBucket, key(user)) }
+
+// ForgetChat removes all that is kept about a chat, apart from queued work.
+func (tx *Tx) ForgetChat(c Chat) {
+	var markers []int64
+	for k := range tx.entries(takenBucket, key(c.ID), key(c.ID)) {
+		markers = append(markers, keyPart(k, 1))
+	}
+	for _, message := range markers {
+		tx.RemoveTaken(c.ID, message)
+	}
+	if id, _ := tx.DirectChat(c.User); id == c.ID {
+		tx.remove(directBucket, key(c.User))
+	}
+	tx.remove(chatBucket, key(c.ID))
+}

@@ -43,7 +43,7 @@ func (tx *Tx) Ready(chat int64, after uint64) iter.Seq[Inbound] {
 	return func(yield func(Inbound) bool) {
 		record, _ := tx.Chat(chat)
 		for in := range records[Inbound](tx, inboxBucket, key(chat), inboxKey(chat, after+1)) {
-			if record.HeldFrom != 0 && in.Seq >= record.HeldFrom || !yield(in) {
+			if record.HeldFrom != 0 && in.ID >= record.HeldFrom || !yield(in) {
 				return
 			}
 		}
@@ -70,4 +70,16 @@ func (tx *Tx) Undecided(sender int64) (own, all int) {
 		}
 	}
 	return own, all
+}
+
+// Vouched reports that OpenClaw let the sender in last time. That lifts the bound on undecided messages, and admits nobody.
+func (tx *Tx) Vouched(sender int64) bool { return tx.has(vouchedBucket, key(sender)) }
+
+// SetVouched notes whether OpenClaw let the sender in.
+func (tx *Tx) SetVouched(sender int64, vouched bool) {
+	if vouched {
+		tx.putRaw(vouchedBucket, key(sender), nil)
+	} else {
+		tx.remove(vouchedBucket, key(sender))
+	}
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -34,14 +35,24 @@ func (tx *Tx) PutMeta(meta Meta) { tx.put(metaBucket, accountKey, meta) }
 
 // Claim ties a new file to a bot and server, and refuses a file that is tied to others.
 func (s *Store) Claim(bot int64, server string) error {
-	var meta Meta
 	err := s.Update(func(tx *Tx) {
-		if meta = tx.Meta(); meta.Bot == 0 {
+		if meta := tx.Meta(); meta.Bot == 0 {
 			meta.Bot, meta.Server = bot, server
 			tx.PutMeta(meta)
 		}
 	})
-	if err == nil && (meta.Bot != bot || meta.Server != server) {
+	if err != nil {
+		return err
+	}
+	return s.CheckOwner(bot, server)
+}
+
+// CheckOwner refuses a file that is tied to another bot or server. A bot of 0 is one that is not known yet.
+func (s *Store) CheckOwner(bot int64, server string) error {
+	var meta Meta
+	err := s.View(func(tx *Tx) { meta = tx.Meta() })
+	bot = cmp.Or(bot, meta.Bot)
+	if err == nil && meta.Bot != 0 && (meta.Bot != bot || meta.Server != server) {
 		err = explain(s.path, fmt.Errorf("%w: bot %d on %s, not bot %d on %s; put the old token and baseUrl back, or use another --account or --state-dir",
 			ErrForeign, meta.Bot, meta.Server, bot, server))
 	}

@@ -11,6 +11,7 @@ type Inbound struct {
 	Chat      int64  `json:"chat"`
 	Parent    int64  `json:"parent,omitempty"` // of a reply thread, the outermost chat, whose rules it takes
 	Direct    bool   `json:"direct,omitempty"`
+	InDirect  bool   `json:"inDirect,omitempty"` // Parent is a DM
 	Title     string `json:"title,omitempty"`
 	Seq       int64  `json:"seq,omitempty"`
 	MessageID int64  `json:"messageId"`
@@ -78,9 +79,11 @@ type Parked struct {
 
 // Gap is a run of seqs that Inline no longer has.
 type Gap struct {
-	Chat int64 `json:"chat"`
-	From int64 `json:"from"`
-	To   int64 `json:"to"`
+	Chat   int64 `json:"chat"`
+	From   int64 `json:"from"`
+	To     int64 `json:"to"`
+	After  int64 `json:"after,omitempty"`  // the date of the last update before it
+	Pruned bool  `json:"pruned,omitempty"` // the server said so, rather than just leaving the seqs out
 }
 
 // Verdict is what the access rules say of an Inbound at the moment of dispatch.

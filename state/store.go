@@ -4,6 +4,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -84,7 +85,7 @@ func (s *Store) commit(writes []func(*Tx)) error {
 			switch {
 			case tx.err != nil:
 				return tx.err
-			case !tx.changed:
+			case tx.writes == 0:
 				return errUnchanged
 			case s.beforeCommit != nil:
 				return s.beforeCommit()
@@ -152,6 +153,15 @@ func (s *Store) ServerNow() time.Time { return time.Now().Add(time.Duration(s.cl
 
 // SetClockOffset says how far Inline's clock is ahead of ours. Meta.ClockOffset keeps it across restarts.
 func (s *Store) SetClockOffset(offset time.Duration) { s.clockOffset.Store(int64(offset)) }
+
+// WriteTo writes a consistent copy of the file, while it stays in use.
+func (s *Store) WriteTo(w io.Writer) (n int64, err error) {
+	err = s.db.View(func(raw *bolt.Tx) error {
+		n, err = raw.WriteTo(w)
+		return err
+	})
+	return n, err
+}
 
 // Close releases the file and its lock.
 func (s *Store) Close() error { return s.db.Close() }

@@ -17,6 +17,7 @@ const (
 	directBucket    = "direct"    // user → chat
 	inboxBucket     = "inbox"     // chat, id → Inbound
 	undecidedBucket = "undecided" // sender, id → nothing
+	vouchedBucket   = "vouched"   // sender → nothing
 	takenBucket     = "taken"     // chat, message id → Taken
 	outboxBucket    = "outbox"    // user, chat, id → Outbound
 	offeredBucket   = "offered"   // a reply's key → nothing
@@ -25,19 +26,25 @@ const (
 )
 
 var buckets = []string{
-	metaBucket, chatBucket, directBucket, inboxBucket, undecidedBucket,
+	metaBucket, chatBucket, directBucket, inboxBucket, undecidedBucket, vouchedBucket,
 	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket,
 }
 
 // Tx is a transaction. Its methods return no storage errors: the first one is kept, and fails the whole transaction.
 type Tx struct {
-	raw     *bolt.Tx
-	err     error
-	changed bool
+	raw    *bolt.Tx
+	err    error
+	writes int
 
 	wokenChats     []int64
 	wokenAddresses []Address
 }
+
+// Writes counts the changes so far, so that a caller can tell whether a step made any.
+func (tx *Tx) Writes() int { return tx.writes }
+
+// LastID is the highest ID that any record has been given.
+func (tx *Tx) LastID() uint64 { return tx.bucket(metaBucket).Sequence() }
 
 func (tx *Tx) fail(err error) {
 	if tx.err == nil {
@@ -91,7 +98,7 @@ func (tx *Tx) has(bucket string, k []byte) bool {
 }
 
 func (tx *Tx) putRaw(bucket string, k, value []byte) {
-	tx.changed = true
+	tx.writes++
 	tx.fail(tx.bucket(bucket).Put(k, value))
 }
 
@@ -102,7 +109,7 @@ func (tx *Tx) put(bucket string, k []byte, record any) {
 }
 
 func (tx *Tx) remove(bucket string, k []byte) {
-	tx.changed = true
+	tx.writes++
 	tx.fail(tx.bucket(bucket).Delete(k))
 }
 
