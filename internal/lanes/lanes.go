@@ -65,6 +65,13 @@ func (g *Group[K]) Idle() bool {
 	return len(g.lanes) == 0
 }
 
+// Resting is Idle for one key.
+func (g *Group[K]) Resting(key K) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.lanes[key] == nil
+}
+
 func (g *Group[K]) wake(key K, now bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -1,0 +1,137 @@
+package cursor
+
+import (
+	pb "inline-bridge/proto"
+)
+
+// Push takes live updates, hints and the effects of our own calls. It only notes them, and never blocks on I/O.
+func (f *Follower) Push(updates []*pb.Update) {
+	if len(updates) == 0 {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, u := range updates {
+		f.route(u)
+	}
+}
+
+// Bucket says whose counter an update's seq belongs to, as far as its kind tells.
+type Bucket struct {
+	Chat int64 // a chat's, by its id
+	User int64 // a DM's, by the other person
+}
+
+// BucketOf infers the chat that an update is counted in. It is zero for the user and space buckets, for kinds that we do
+// not know, and for the bot's own removal, which is counted in both the chat's bucket and the user's.
+func BucketOf(u *pb.Update, bot int64) Bucket {
+	of := func(chat int64, peer *pb.Peer) Bucket {
+		if chat == 0 {
+			chat = peer.GetChat().GetChatId()
+		}
+		return Bucket{Chat: max(chat, 0), User: max(peer.GetUser().GetUserId(), 0)}
+	}
+	if m := messageOf(u); m != nil {
+		return of(m.GetChatId(), m.GetPeerId())
+	}
+	switch kind := u.GetUpdate().(type) {
+	case *pb.Update_DeleteMessages:
+		return of(0, kind.DeleteMessages.GetPeerId())
+	case *pb.Update_PinnedMessages:
+		return of(0, kind.PinnedMessages.GetPeerId())
+	case *pb.Update_DeleteChat:
+		return of(0, kind.DeleteChat.GetPeerId())
+	case *pb.Update_MessageAttachment:
+		return of(kind.MessageAttachment.GetChatId(), kind.MessageAttachment.GetPeerId())
+	case *pb.Update_ChatHasNewUpdates:
+		return of(kind.ChatHasNewUpdates.GetChatId(), kind.ChatHasNewUpdates.GetPeerId())
+	case *pb.Update_NewChat:
+		return of(kind.NewChat.GetChat().GetId(), kind.NewChat.GetChat().GetPeerId())
+	case *pb.Update_ChatMoved:
+		return of(kind.ChatMoved.GetChat().GetId(), nil)
+	case *pb.Update_ChatInfo:
+		return of(kind.ChatInfo.GetChatId(), nil)
+	case *pb.Update_ChatVisibility:
+		return of(kind.ChatVisibility.GetChatId(), nil)
+	case *pb.Update_ChatSkipPts:
+		return of(kind.ChatSkipPts.GetChatId(), nil)
+	case *pb.Update_ParticipantDelete:
+		if kind.ParticipantDelete.GetUserId() != bot {
+			return of(kind.ParticipantDelete.GetChatId(), nil)
+		}
+	}
+	return Bucket{}
+}
+
+func messageOf(u *pb.Update) *pb.Message {
+	if m := u.GetNewMessage().GetMessage(); m != nil {
+		return m
+	}
+	return u.GetEditMessage().GetMessage()
+}
+
+func (f *Follower) route(u *pb.Update) {
+	if add := u.GetParticipantAdd(); add.GetChatId() > 0 && add.GetParticipant().GetUserId() == f.meta.Bot {
+		s := f.discover(add.GetChatId())
+		f.accessChanged(s, add.GetParticipant().GetDate())
+		f.checkChat(s)
+		return
+	}
+	bucket := BucketOf(u, f.meta.Bot)
+	if bucket.Chat == 0 {
+		bucket.Chat = f.directs[bucket.User]
+	}
+	if bucket.Chat == 0 {
+		// Filing a seq under the wrong counter would skip messages, so ask. A chat's own gap shows at its next push or hint.
+		if u.GetSeq() > 0 {
+			f.lanes.WakeNow(userLane)
+		}
+		return
+	}
+
+	s := f.discover(bucket.Chat)
+	if bucket.User != 0 && !s.chat.Described {
+		s.info = &pb.Chat{Id: bucket.Chat, PeerId: &pb.Peer{Type: &pb.Peer_User{User: &pb.PeerUser{UserId: bucket.User}}}}
+		f.directs[bucket.User] = bucket.Chat
+	}
+	switch seq := int64(u.GetSeq()); {
+	case u.GetChatHasNewUpdates() != nil:
+		f.hint(s, int64(u.GetChatHasNewUpdates().GetUpdateSeq()))
+	case seq > 0:
+		f.pushWithSeq(s, seq, u)
+	case u.GetNewMessage() != nil && len(s.loose) < maxLoose:
+		s.loose = append(s.loose, u)
+		f.wakeNow(s)
+	case u.GetNewMessage() != nil:
+		f.Log.Error("dropped a message that has no seq: too many wait in its chat", "chat", s.chat.ID, "limit", maxLoose)
+	default:
+		f.checkChat(s) // a rename uses up a seq without showing it
+	}
+}
+
+func (f *Follower) hint(s *stream, head int64) {
+	s.hinted = true
+	s.head = max(s.head, head)
+	s.doubt = s.doubt || head < s.chat.Seq
+	if head != s.chat.Seq {
+		f.wake(s)
+	}
+}
+
+func (f *Follower) pushWithSeq(s *stream, seq int64, u *pb.Update) {
+	switch {
+	case seq > s.chat.Seq:
+		s.head = max(s.head, seq)
+		if s.early == nil {
+			s.early = map[int64]*pb.Update{}
+		}
+		if len(s.early) < maxEarly { // the rest are fetched
+			s.early[seq] = u
+		}
+	case u.GetDate() > s.chat.Date:
+		s.doubt = true // a used seq with a new date: the server may have been restored from a backup
+	default:
+		return
+	}
+	f.wakeNow(s)
+}

@@ -1,0 +1,106 @@
+package cursor
+
+import (
+	"context"
+
+	pb "inline-bridge/proto"
+	"inline-bridge/state"
+)
+
+// userStream is the bot's own bucket: threads opened for it, and its joins and removals. Its cursor is Meta.UserSeq.
+// An update does not say that it belongs here, so pushes only prompt a fetch.
+type userStream struct {
+	read     chan struct{} // closed once a fetch has been tried on this connection
+	links    int           // counts connections
+	verified bool          // the cursor was compared with the head on this connection
+	trouble
+}
+
+func (u *userStream) reconnected() {
+	if closed(u.read) {
+		u.read = make(chan struct{})
+	}
+	u.links++
+	u.verified = false
+}
+
+func (f *Follower) awaitUserBucket(ctx context.Context) error {
+	var read chan struct{}
+	f.locked(func() { read = f.user.read })
+	select {
+	case <-read:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (f *Follower) syncUser(ctx context.Context) error {
+	f.mu.Lock()
+	seq, links, verified := f.meta.UserSeq, f.user.links, f.user.verified
+	f.mu.Unlock()
+
+	moved := false
+	err := f.walk(ctx, userBucket, seq, 0, func(pages []page, _ bool) error {
+		return f.commit(func(tx *state.Tx) {
+			for _, p := range pages {
+				for _, u := range p.GetUpdates() {
+					f.applyUserUpdate(u)
+				}
+				f.meta.UserSeq = p.GetSeq()
+			}
+			if moved = f.meta.UserSeq != seq; moved {
+				f.saveDirty(tx)
+				f.saveMeta(tx)
+			}
+		})
+	})
+	f.locked(func() {
+		if f.user.links == links && !closed(f.user.read) {
+			close(f.user.read)
+		}
+	})
+	if err != nil || verified || moved || seq == 0 {
+		return err
+	}
+
+	head, err := f.probeHead(ctx, userBucket)
+	if err != nil {
+		return err
+	}
+	return f.commit(func(tx *state.Tx) {
+		f.user.verified = f.user.links == links
+		if head < seq {
+			f.Log.Warn("the user bucket's cursor was beyond the server's head", "cursor", seq, "head", head)
+			f.meta.UserSeq = head
+			f.saveMeta(tx)
+		}
+	})
+}
+
+func (f *Follower) applyUserUpdate(u *pb.Update) {
+	f.progress.Updates++
+	switch kind := u.GetUpdate().(type) {
+	case *pb.Update_ChatOpen:
+		if id := kind.ChatOpen.GetChat().GetId(); id > 0 {
+			f.checkChat(f.discover(id))
+		}
+	case *pb.Update_ParticipantAdd:
+		if add := kind.ParticipantAdd; add.GetChatId() > 0 && add.GetParticipant().GetUserId() == f.meta.Bot {
+			f.route(u)
+		}
+	case *pb.Update_ParticipantDelete:
+		if s := f.streams[kind.ParticipantDelete.GetChatId()]; s != nil && kind.ParticipantDelete.GetUserId() == f.meta.Bot {
+			f.accessChanged(s, u.GetDate())
+			f.checkChat(s)
+		}
+	case *pb.Update_SpaceMemberDelete:
+		for _, s := range f.streams {
+			if left := kind.SpaceMemberDelete; s.chat.Space != 0 && s.chat.Space == left.GetSpaceId() && left.GetUserId() == f.meta.Bot {
+				f.outdate(s, u.GetDate())
+			}
+		}
+	case *pb.Update_JoinSpace:
+		f.askForLook()
+	}
+}
