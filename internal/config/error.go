@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -23,5 +24,8 @@ func (e *Error) Error() string {
 	if e.Key != "" {
 		parts = append(parts, e.Key)
 	}
-	return strings.Join(append(parts, e.Problem), ": ")
+	return tokenShape.ReplaceAllString(strings.Join(append(parts, e.Problem), ": "), redacted)
 }
+
+// tokenShape catches a token that was pasted where a key, a path or an account's id belongs.
+var tokenShape = regexp.MustCompile(`(?i)\d+[:-]IN[a-z0-9]{16,}`)
