@@ -1,0 +1,157 @@
+package dispatch
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"inline-bridge/openclaw/protocol"
+	"inline-bridge/state"
+)
+
+func (a *attachment) onTurn(turn protocol.Turn, answers ...state.Reply) {
+	a.awaitRoom()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	ref, ok := parseTurnID(turn.ID)
+	if !ok {
+		a.note(entry{write: func(*state.Tx) {}, turn: turn.ID}) // a marker that no record could have
+		return
+	}
+	defer a.lanes.Wake(ref.Chat)
+	f := a.chat(ref.Chat).flights[ref.ID]
+	if f != nil && f.in.Key != ref.Key {
+		f = nil
+	} else if f == nil {
+		if f = a.inherit(turn); f != nil {
+			defer func() { f.since = f.since.Add(-time.Duration(turn.AgeMs) * time.Millisecond) }()
+		}
+	}
+	switch {
+	case f == nil:
+		if turn.State == protocol.Adopted || turn.State == protocol.Ended {
+			a.taken(&ref, nil)
+		}
+	case !f.expired:
+		a.advance(f, turn, answers)
+	}
+}
+
+// inherit follows a turn that began before this attachment.
+func (a *attachment) inherit(turn protocol.Turn) *flight {
+	var in state.Inbound
+	if json.Unmarshal([]byte(turn.Record), &in) != nil || turnID(&in) != turn.ID {
+		return nil
+	}
+	f := a.launch(in, turn.Session)
+	f.counted = turn.State == protocol.Adopted
+	return f
+}
+
+func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Reply) {
+	c, waits := a.chat(f.in.Chat), f.state != protocol.Adopted
+	if waits && (turn.State == protocol.Adopted || turn.State == protocol.Ended) {
+		a.taken(&f.in, answers)
+		delete(c.failures, f.in.ID)
+		c.pause.Reset()
+		if !f.counted {
+			a.dispatched.Add(1)
+			a.opts.Log.Debug("the agent took a request", "chat", f.in.Chat, "key", f.in.Key)
+		}
+	}
+	switch turn.State {
+	case protocol.Offered:
+	case protocol.Deferred:
+		if waits {
+			f.state, f.since = protocol.Deferred, time.Now()
+		}
+	case protocol.Adopted:
+		if waits {
+			a.adopt(f)
+		}
+	case protocol.Ended:
+		if turn.Reason == protocol.Cleared {
+			a.cancelBefore(&f.in)
+		}
+		a.land(f)
+	case protocol.Returned:
+		a.land(f)
+		if waits {
+			a.returned(&f.in, turn)
+		}
+	}
+}
+
+func (a *attachment) returned(in *state.Inbound, turn protocol.Turn) {
+	c := a.chat(in.Chat)
+	c.after, c.cameBack = min(c.after, in.ID-1), true
+	switch turn.Reason {
+	case protocol.Withdrawn:
+	case protocol.Unavailable:
+		c.notBefore = time.Now().Add(c.pause.NextBackOff())
+	default:
+		a.failed(in, true, errors.New(turn.Error))
+	}
+}
+
+// taken removes a request that is now the agent's. Only the fields of its turn's id have to be set.
+func (a *attachment) taken(ref *state.Inbound, answers []state.Reply) {
+	id := turnID(ref)
+	a.note(entry{leaves: ref, turn: id, size: len(ref.Body), write: func(tx *state.Tx) {
+		if stored, ok := tx.Inbound(ref.Chat, ref.ID); ok && turnID(&stored) == id {
+			tx.RemoveInbound(&stored)
+		}
+		for _, answer := range answers {
+			a.opts.Outbox.Queue(tx, answer)
+		}
+	}})
+}
+
+// cancelBefore drops what a /stop has overtaken, as OpenClaw has dropped the part of it that was in its own queue.
+func (a *attachment) cancelBefore(stop *state.Inbound) {
+	c := a.chat(stop.Chat)
+	c.cancelled = max(c.cancelled, stop.ID)
+	a.note(entry{leaves: stop, write: func(tx *state.Tx) {
+		for _, in := range slices.Collect(tx.Ready(stop.Chat, 0)) {
+			if in.ID < stop.ID {
+				tx.RemoveInbound(&in)
+			}
+		}
+	}})
+}
+
+func (a *attachment) onDelivery(d protocol.Delivery) {
+	if d.Name == "" || d.Key == "" {
+		a.onUnreadable(d)
+		return
+	}
+	a.awaitRoom()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.note(entry{delivery: d.Name, size: len(d.Text), write: func(tx *state.Tx) {
+		if d.Failure || strings.TrimSpace(d.Text) != "" {
+			a.opts.Outbox.Queue(tx, replyOf(d))
+		}
+	}})
+}
+
+func (a *attachment) onUnreadable(d protocol.Delivery) {
+	a.opts.Log.Error("a message from the agent is unreadable, and stays in the plugin's spool", "file", d.Name)
+}
+
+func replyOf(d protocol.Delivery) state.Reply {
+	reply := state.Reply{Key: "agent/" + d.Key, To: d.To, Text: d.Text, Silent: d.Silent}
+	if d.Failure {
+		reply.Text, reply.Notice = textTurnFailed, true
+	}
+	if target, _ := state.ParseTarget(d.To); d.Asked || target.Chat != 0 {
+		id, _, _ := strings.Cut(d.ReplyTo, "-")
+		if n, err := strconv.ParseInt(id, 10, 64); err == nil {
+			reply.ReplyTo = n
+		}
+	}
+	return reply
+}

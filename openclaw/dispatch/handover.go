@@ -1,0 +1,157 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"inline-bridge/openclaw/protocol"
+	"inline-bridge/state"
+)
+
+// backlogMargin keeps the requests that grow too old while their backlog is being parked under its notice.
+const backlogMargin = 10 * time.Minute
+
+// consider asks the agent and the gate about a request, and acts on the verdict.
+func (a *attachment) consider(ctx context.Context, in state.Inbound) {
+	var verdict state.Verdict
+	var approve string
+	found, err := a.link.inspect(ctx, &in)
+	if err == nil {
+		verdict, err = a.opts.Gate.Decide(ctx, &in, found.standing)
+	}
+	overdue := a.opts.MaxAge > 0 && !in.Released && a.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > a.opts.MaxAge
+	if err == nil && verdict.Action == state.Pair && !overdue {
+		approve, err = a.link.pair(ctx, in.Sender)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+
+	var f *flight
+	a.mu.Lock()
+	switch {
+	case a.outdated(&in):
+	case err != nil:
+		a.failed(&in, in.Direct || !in.Undecided, err)
+	case verdict.Action == state.Run && overdue:
+		a.parkOverdue(&in)
+	case verdict.Action == state.Run:
+		f = a.board(in, found)
+	case verdict.Action == state.Pair && approve != "":
+		// A pending request keeps its code, so the key makes this one notice however often the stranger writes.
+		a.refuse(&in, noticeTo(&in, fmt.Sprintf("pair/%d/%s", in.Sender.ID, approve), fmt.Sprintf(textPair, in.Sender.ID, approve)))
+	case verdict.Action == state.RefuseCommand && !overdue:
+		a.refuse(&in, noticeTo(&in, "refused/"+turnID(&in), textRefused))
+	default:
+		a.refuse(&in)
+	}
+	a.mu.Unlock()
+
+	if f != nil {
+		if err := a.link.offer(ctx, &in, verdict); err != nil && ctx.Err() == nil {
+			a.onTurn(protocol.Turn{ID: turnID(&in), State: protocol.Returned, Reason: protocol.Rejected, Error: err.Error()})
+		}
+	}
+}
+
+// expire gives up on a flight. It parks before it aborts, so that a crash between the two loses nothing.
+func (a *attachment) expire(ctx context.Context, f *flight) {
+	err := a.opts.Store.Update(func(tx *state.Tx) {
+		in := f.in
+		if f.state != protocol.Adopted {
+			var waits bool
+			if in, waits = tx.Inbound(in.Chat, in.ID); !waits {
+				return
+			}
+		}
+		a.park(tx, &in, fmt.Sprintf("the agent had not finished after %s", a.opts.TurnTimeout))
+		a.opts.Outbox.Queue(tx, noticeTo(&in, "timeout/"+turnID(&in), textTimedOut))
+	})
+	if err != nil {
+		return
+	}
+	a.link.abort(ctx, turnID(&f.in))
+	a.link.forget(ctx, protocol.Forget{Turns: []string{turnID(&f.in)}})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.land(f)
+}
+
+func (a *attachment) park(tx *state.Tx, in *state.Inbound, reason string) {
+	tx.Park(state.Parked{Inbound: in, Reason: reason})
+	a.parked.Add(1)
+	a.opts.Log.Warn("parked a request", "chat", in.Chat, "key", in.Key, "id", in.ID, "reason", reason)
+}
+
+// The callers of the remaining methods hold a.mu.
+
+// outdated reports that things have moved on while the gate decided, which can take as long as Inline is down.
+func (a *attachment) outdated(in *state.Inbound) bool {
+	c, outdated := a.chat(in.Chat), true
+	_ = a.opts.Store.View(func(tx *state.Tx) { outdated = changed(tx, in) }) // the lane meets a failure next
+	if outdated = outdated || c.cameBack; outdated {
+		c.searched = min(c.searched, in.ID-1)
+	}
+	return outdated || in.ID <= c.cancelled || c.flights[in.ID] != nil || c.leaving[in.ID] > 0
+}
+
+// board makes a flight of a request, or has its chat wait for room in the session.
+func (a *attachment) board(in state.Inbound, found inspection) *flight {
+	if s := a.sessions[found.session]; s != nil && s.waiting >= found.room && !overtakes(&in) {
+		a.chat(in.Chat).full = true
+		s.full = append(s.full, in.Chat)
+		return nil
+	}
+	return a.launch(in, found.session)
+}
+
+// settle ends a request that the agent will not get. If it is deleted first, there is nothing to settle.
+func (a *attachment) settle(in *state.Inbound, write func(tx *state.Tx, stored *state.Inbound)) {
+	delete(a.chat(in.Chat).failures, in.ID)
+	a.note(entry{leaves: in, size: len(in.Body), write: func(tx *state.Tx) {
+		if stored, ok := tx.Inbound(in.Chat, in.ID); ok {
+			stored.Sender = in.Sender
+			write(tx, &stored)
+		}
+	}})
+}
+
+func (a *attachment) refuse(in *state.Inbound, notices ...state.Reply) {
+	a.refused.Add(1)
+	a.settle(in, func(tx *state.Tx, in *state.Inbound) {
+		tx.RemoveInbound(in)
+		for _, notice := range notices {
+			a.opts.Outbox.Queue(tx, notice)
+		}
+	})
+}
+
+// failed counts a try. The notice for the last one is left out where it could answer someone who was never let in.
+func (a *attachment) failed(in *state.Inbound, notify bool, cause error) {
+	c := a.chat(in.Chat)
+	if c.failures[in.ID]++; c.failures[in.ID] < maxTries {
+		a.opts.Log.Warn("could not hand a request over, and will try again", "chat", in.Chat, "key", in.Key, "cause", cause)
+		c.notBefore = time.Now().Add(c.pause.NextBackOff())
+		return
+	}
+	c.pause.Reset()
+	a.settle(in, func(tx *state.Tx, in *state.Inbound) {
+		a.park(tx, in, fmt.Sprintf("not handed over in %d tries: %.300s", maxTries, cause))
+		if notify {
+			a.opts.Outbox.Queue(tx, noticeTo(in, "rejected/"+turnID(in), textRejected))
+		}
+	})
+}
+
+func (a *attachment) parkOverdue(in *state.Inbound) {
+	now := a.opts.Store.ServerNow().Unix()
+	a.settle(in, func(tx *state.Tx, in *state.Inbound) {
+		a.park(tx, in, fmt.Sprintf("older than catchUp.maxAge (%s)", a.opts.MaxAge))
+		// The last notice covers every request that was too old by then, in whichever commit or run it is parked.
+		if told := tx.OverdueNotice(in.Chat); in.Date > told-int64(max(a.opts.MaxAge-backlogMargin, 0).Seconds()) {
+			tx.PutOverdueNotice(in.Chat, now)
+			a.opts.Outbox.Queue(tx, noticeTo(in, "overdue/"+turnID(in), textOverdue))
+		}
+	})
+}

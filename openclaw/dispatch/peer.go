@@ -1,0 +1,160 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"inline-bridge/openclaw/protocol"
+)
+
+// peer carries the plugin's protocol over one connection.
+type peer struct {
+	conn    net.Conn
+	events  listener
+	writing chan struct{} // a lock whose wait can be cancelled
+
+	mu       sync.Mutex
+	lastID   uint64
+	waiting  map[uint64]chan protocol.Frame
+	writeErr error
+}
+
+func newPeer(conn net.Conn, events listener) *peer {
+	return &peer{conn: conn, events: events, writing: make(chan struct{}, 1), waiting: map[uint64]chan protocol.Frame{}}
+}
+
+func (p *peer) serve(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	helpers.Go(func() { p.keepAlive(ctx) })
+	helpers.Go(func() {
+		<-ctx.Done()
+		_ = p.conn.Close()
+	})
+	err := p.read()
+	p.mu.Lock()
+	if p.writeErr != nil {
+		err = p.writeErr
+	}
+	p.mu.Unlock()
+	cancel()
+	helpers.Wait()
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%w: nothing for %s", ErrHung, silenceLimit)
+	case errors.Is(err, io.EOF):
+		return errors.New("OpenClaw closed the connection")
+	}
+	return fmt.Errorf("talking to the plugin: %w", err)
+}
+
+func (p *peer) keepAlive(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingEvery):
+			_ = p.send(ctx, p.nextID(), protocol.MethodPing, nil) // read notices if no answer comes
+		}
+	}
+}
+
+func (p *peer) read() error {
+	frames := protocol.NewReader(p.conn)
+	for {
+		_ = p.conn.SetReadDeadline(time.Now().Add(silenceLimit)) // it fails only on a closed connection, as Read then does
+		frame, err := frames.Read()
+		switch {
+		case errors.Is(err, protocol.ErrMalformed) && frame.Delivery != nil:
+			p.events.onUnreadable(*frame.Delivery) // reconnecting would only bring it again, and hold up all the rest
+		case err != nil:
+			return err
+		case frame.Turn != nil:
+			p.events.onTurn(*frame.Turn)
+		case frame.Delivery != nil:
+			p.events.onDelivery(*frame.Delivery)
+		default:
+			if answer := p.claim(frame.ID); answer != nil {
+				answer <- frame
+			}
+		}
+	}
+}
+
+func (p *peer) nextID() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lastID++
+	return p.lastID
+}
+
+func (p *peer) claim(id uint64) chan protocol.Frame {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	answer := p.waiting[id]
+	delete(p.waiting, id)
+	return answer
+}
+
+func (p *peer) call(ctx context.Context, method string, params, result any) error {
+	id, answer := p.nextID(), make(chan protocol.Frame, 1)
+	p.mu.Lock()
+	p.waiting[id] = answer
+	p.mu.Unlock()
+	defer p.claim(id)
+	if err := p.send(ctx, id, method, params); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("the plugin did not answer %s: %w", method, ctx.Err())
+	case frame := <-answer:
+		if frame.Error != nil {
+			return frame.Error
+		}
+		if json.Unmarshal(frame.Result, result) != nil {
+			return fmt.Errorf("the plugin's answer to %s: %w", method, protocol.ErrMalformed)
+		}
+		return nil
+	}
+}
+
+// tell sends a small request that needs no answer. If it is lost, so is the link, and the next hello sets things right.
+func (p *peer) tell(ctx context.Context, method string, params any) {
+	_ = p.send(ctx, 0, method, params)
+}
+
+// send fails only over the request itself. A failed write ends serve, which ends every caller's context.
+func (p *peer) send(ctx context.Context, id uint64, method string, params any) error {
+	raw, err := json.Marshal(params)
+	if err != nil {
+		return err
+	}
+	line, err := protocol.Line(protocol.Frame{ID: id, Method: method, Params: raw})
+	if err != nil {
+		return err
+	}
+	select {
+	case p.writing <- struct{}{}:
+		defer func() { <-p.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	_ = p.conn.SetWriteDeadline(time.Now().Add(silenceLimit))
+	if _, err := p.conn.Write(line); err != nil {
+		p.mu.Lock()
+		if p.writeErr == nil {
+			p.writeErr = err
+		}
+		p.mu.Unlock()
+		_ = p.conn.Close()
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"inline-bridge/openclaw/protocol"
+	"inline-bridge/state"
+)
+
+const defaultAccount = "default"
+
+// The causes that Dispatcher.Link names, besides those of the operating system.
+var (
+	ErrNoSocket     = errors.New("the plugin's socket is not there")
+	ErrNotListening = errors.New("nothing listens on the plugin's socket")
+	ErrBusy         = errors.New("another inline-bridge is attached to this account")
+	ErrVersion      = errors.New("the plugin is of another version")
+	ErrHung         = errors.New("OpenClaw has stopped answering")
+)
+
+// PluginOptions says where OpenClaw's plugin listens.
+type PluginOptions struct {
+	Socket  string
+	Account string
+	Dial    func(ctx context.Context) (net.Conn, error) // replaces Socket, for tests
+}
+
+// Plugin reaches OpenClaw through our channel plugin.
+func Plugin(opts PluginOptions) Agent {
+	opts.Account = cmp.Or(opts.Account, defaultAccount)
+	if opts.Dial == nil {
+		opts.Dial = func(ctx context.Context) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", opts.Socket)
+		}
+	}
+	return plugin(opts)
+}
+
+type plugin PluginOptions
+
+func (p plugin) connect(ctx context.Context, events listener) (link, error) {
+	conn, err := p.Dial(ctx)
+	switch {
+	case err == nil:
+		return pluginLink{plugin: p, peer: newPeer(conn, events)}, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w (%s): start OpenClaw's gateway; if it runs, run `inline-bridge plugin install` and check that "+
+			"channels.inline in OpenClaw's file has account %q", ErrNoSocket, p.Socket, p.Account)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		// Only a gateway that was killed leaves its socket, and one that then starts the channel replaces it.
+		return nil, fmt.Errorf("%w (%s): OpenClaw's gateway was killed; if it runs again, its crash-loop breaker is holding channels back: "+
+			`run `+"`"+`openclaw gateway call channels.start --params '{"channel":"inline","accountId":%q}'`+"`", ErrNotListening, p.Socket, p.Account)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w: run inline-bridge as the user who runs OpenClaw", err)
+	}
+	return nil, err
+}
+
+type pluginLink struct {
+	plugin
+	*peer
+}
+
+func (l pluginLink) hello(ctx context.Context) error {
+	err := l.call(ctx, protocol.MethodHello, protocol.Hello{Version: protocol.Version, Account: l.Account}, &struct{}{})
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	switch {
+	case !ok:
+		return err
+	case refusal.Code == protocol.CodeBusy:
+		return fmt.Errorf("%w (%s): stop one of the two", ErrBusy, l.Socket)
+	case refusal.Code == protocol.CodeVersion:
+		return fmt.Errorf("%w: %w and this program %d; run `inline-bridge plugin install`", ErrVersion, err, protocol.Version)
+	}
+	return fmt.Errorf("the plugin at %s refused account %q: %w", l.Socket, l.Account, err)
+}
+
+func (l pluginLink) inspect(ctx context.Context, in *state.Inbound) (inspection, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	message := messageOf(in)
+	message.Body = ""
+	var found protocol.Inspection
+	if err := l.call(ctx, protocol.MethodInspect, message, &found); err != nil {
+		return inspection{}, err
+	}
+	standing := state.Standing{Paired: found.Paired, Command: found.Command, CanPair: true}
+	for _, owner := range found.Owners {
+		standing.HasOwners = standing.HasOwners || owner != "" && !strings.HasSuffix(owner, "*")
+		if id, err := strconv.ParseInt(owner, 10, 64); err == nil {
+			standing.Owners = append(standing.Owners, id)
+		}
+	}
+	return inspection{standing: standing, session: found.Session, room: max(1, found.QueueCap-1)}, nil
+}
+
+func (l pluginLink) pair(ctx context.Context, who state.Person) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var pairing protocol.Pairing
+	if err := l.call(ctx, protocol.MethodPair, senderOf(who), &pairing); err != nil || pairing.Code == "" {
+		return "", err
+	}
+	command := "openclaw pairing approve inline " + pairing.Code
+	if l.Account != defaultAccount {
+		command += " --account " + l.Account
+	}
+	return command, nil
+}
+
+func (l pluginLink) offer(ctx context.Context, in *state.Inbound, verdict state.Verdict) error {
+	record, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	offer := protocol.Offer{ID: turnID(in), Message: messageOf(in), Record: string(record)}
+	offer.Message.Commands = verdict.Commands
+	return l.send(ctx, 0, protocol.MethodOffer, offer)
+}
+
+func (l pluginLink) withdraw(ctx context.Context, turn string) {
+	l.tell(ctx, protocol.MethodWithdraw, protocol.Ref{ID: turn})
+}
+
+func (l pluginLink) abort(ctx context.Context, turn string) {
+	l.tell(ctx, protocol.MethodAbort, protocol.Ref{ID: turn})
+}
+
+func (l pluginLink) forget(ctx context.Context, done protocol.Forget) {
+	l.tell(ctx, protocol.MethodForget, done)
+}
+
+func messageOf(in *state.Inbound) protocol.Message {
+	id := in.Key
+	if in.Released {
+		id += "-r" + strconv.FormatUint(in.ID, 10) // OpenClaw drops an id that it has seen
+	}
+	return protocol.Message{
+		MessageID: id, Chat: in.Chat, Parent: in.Parent, Direct: in.Direct, Title: in.Title, Sender: senderOf(in.Sender),
+		Body: in.Body, Command: in.Command, ReplyTo: in.ReplyTo, Date: in.Date, Mentioned: in.Mentioned,
+	}
+}
+
+func senderOf(p state.Person) protocol.Sender {
+	return protocol.Sender{ID: p.ID, Name: p.Name, Username: p.Username, Bot: p.Bot}
+}

@@ -1,0 +1,77 @@
+// An account's settings, and what the plugin remembers of it.
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { normalizeAccountId } from "openclaw/plugin-sdk/routing";
+import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
+
+export const CHANNEL = "inline";
+export const DEFAULT_ACCOUNT = "default";
+export const PROTOCOL = 1;
+
+/**
+ * @typedef {object} Account
+ * @property {string} id
+ * @property {string} dir holds the markers and the spool
+ * @property {Map<string, import("./turns.js").Turn>} turns those that wait or run, by id
+ * @property {Map<string, number>} returns how often each request was given back
+ * @property {Promise<unknown>} spooling the last write to the spool
+ * @property {number} [lastSpooled] the number in the newest spool file's name
+ * @property {{send(frame: object): void, flush(): void}} [daemon] the one that is attached
+ */
+
+/**
+ * @typedef {object} Host what a request needs of OpenClaw
+ * @property {Account} account
+ * @property {any} runtime the account's channelRuntime
+ * @property {() => any} config
+ * @property {(text: string) => void} warn
+ */
+
+// Turns outlive a reload of the settings or of this module, so their state belongs to the process.
+const slot = Symbol.for(`inline-bridge.accounts.${PROTOCOL}`);
+const shared = /** @type {Record<symbol, Map<string, Account>>} */ (/** @type {unknown} */ (globalThis));
+shared[slot] ??= new Map();
+
+const home = () => join(resolveStateDir(), "inline-bridge");
+
+/** @param {string} id */
+export function accountState(id) {
+  const account = shared[slot].get(id) ?? {
+    id,
+    dir: join(home(), id),
+    turns: new Map(),
+    returns: new Map(),
+    spooling: Promise.resolve(),
+  };
+  shared[slot].set(id, account);
+  return account;
+}
+
+/**
+ * @param {any} cfg
+ * @returns {string[]} the default account first, if there is one
+ */
+export function accountIds(cfg) {
+  const { accounts = {}, token, tokenFile } = cfg.channels?.[CHANNEL] ?? {};
+  const named = Object.keys(accounts).map((id) => normalizeAccountId(id));
+  const hasDefault = named.length === 0 || named.includes(DEFAULT_ACCOUNT) || token || tokenFile;
+  return [...new Set(hasDefault ? [DEFAULT_ACCOUNT, ...named] : named)];
+}
+
+/**
+ * @param {any} cfg
+ * @param {string} [id]
+ * @returns {{accountId: string, enabled: boolean, socket?: string}}
+ */
+export function accountConfig(cfg, id) {
+  const accountId = normalizeAccountId(id ?? accountIds(cfg)[0]);
+  const top = cfg.channels?.[CHANNEL] ?? {};
+  const own = Object.entries(top.accounts ?? {}).find(([key]) => normalizeAccountId(key) === accountId)?.[1];
+  return { accountId, enabled: top.enabled !== false && own?.enabled !== false, socket: own?.socket ?? top.socket };
+}
+
+/** @param {{accountId: string, socket?: string}} account */
+export function socketPath({ accountId, socket }) {
+  if (!socket) return join(home(), `${accountId}.sock`);
+  return resolve(resolveStateDir(), socket.replace(/^~(?=\/)/, homedir()));
+}

@@ -1,0 +1,61 @@
+// What an attached daemon can ask for.
+import {
+  hasControlCommand,
+  listProviderPluginCommandSpecs,
+  listSkillCommandsForAgents,
+} from "openclaw/plugin-sdk/command-auth-native";
+import { CHANNEL } from "./account.js";
+import { routeOf, senderIds } from "./routing.js";
+import { unmark, unspool } from "./store.js";
+import { abort, offer, withdraw } from "./turns.js";
+
+const OPENCLAW_QUEUE_CAP = 20;
+
+/**
+ * @param {any} cfg
+ * @param {string} agentId
+ * @param {string} text
+ */
+function isCommand(cfg, agentId, text) {
+  if (hasControlCommand(text, cfg)) return true;
+  const name = text.slice(1).split(/[\s:]/)[0].toLowerCase();
+  return [...listProviderPluginCommandSpecs(CHANNEL), ...listSkillCommandsForAgents({ cfg, agentIds: [agentId] })].some(
+    (command) => command.name.toLowerCase() === name,
+  );
+}
+
+/** @type {Record<string, (host: import("./account.js").Host, params: any) => unknown>} */
+export const methods = {
+  ping: ({ account }) => account.daemon?.flush(), // another OpenClaw process may have added to the spool
+
+  async inspect(host, message) {
+    const cfg = host.config();
+    const route = routeOf(host, message);
+    const paired = await host.runtime.pairing.readAllowFromStore({ channel: CHANNEL, accountId: host.account.id });
+    return {
+      session: route.sessionKey,
+      queueCap: cfg.messages?.queue?.cap ?? OPENCLAW_QUEUE_CAP,
+      owners: senderIds(cfg.commands?.ownerAllowFrom ?? []),
+      paired: senderIds(paired).includes(message.sender.id),
+      command: Boolean(message.command) && isCommand(cfg, route.agentId, message.command),
+    };
+  },
+
+  async pair({ account, runtime }, { id, name, username }) {
+    const request = { channel: CHANNEL, accountId: account.id, id, meta: { name, username } };
+    const { code } = await runtime.pairing.upsertPairingRequest(request);
+    return { code };
+  },
+
+  offer,
+  withdraw: ({ account }, { id }) => withdraw(account, id),
+  abort: ({ account }, { id }) => abort(account, id),
+
+  async forget({ account }, { turns = [], deliveries = [] }) {
+    for (const id of turns) account.returns.delete(id);
+    await Promise.all([
+      ...turns.map((/** @type {string} */ id) => unmark(account, id)),
+      ...deliveries.map((/** @type {string} */ name) => unspool(account, name)),
+    ]);
+  },
+};

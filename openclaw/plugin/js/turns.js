@@ -1,0 +1,245 @@
+// Hands requests to OpenClaw, and follows each one until it has ended or is given back.
+import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runtime";
+import { CHANNEL } from "./account.js";
+import { fromOf, routeOf } from "./routing.js";
+import { mark, spool } from "./store.js";
+
+/** @import { Account, Host } from "./account.js" */
+
+/**
+ * @typedef {object} Message ids are strings, since Inline's do not fit a JavaScript number
+ * @property {string} messageId
+ * @property {string} chat
+ * @property {string} [parent]
+ * @property {boolean} [direct]
+ * @property {string} [title]
+ * @property {{id: string, name?: string, username?: string, bot?: boolean}} sender
+ * @property {string} body
+ * @property {string} [command]
+ * @property {string} [replyTo]
+ * @property {number} date in Unix seconds
+ * @property {boolean} [mentioned]
+ * @property {boolean} [commands] the sender may use them
+ */
+
+/**
+ * @typedef {object} Turn
+ * @property {string} id
+ * @property {"offered" | "deferred" | "adopted"} state
+ * @property {number} since when it reached that state, on the monotonic clock
+ * @property {string} session
+ * @property {string} record the daemon's own, kept for its successor
+ * @property {boolean} clearsQueue it is a command that cancels what waits in its session
+ * @property {boolean} [cleared] and it has done so
+ * @property {AbortController} stop
+ * @property {boolean} [taken] OpenClaw has adopted it, though its marker may not be on disk yet
+ * @property {boolean} [withdrawn]
+ * @property {boolean} [aborted]
+ */
+
+const RETURNS_KEPT = 5000; // as many as OpenClaw remembers ids
+
+/** @param {Turn} turn */
+export const describe = ({ id, state, session, since, record }) => ({
+  id,
+  state,
+  session,
+  ageMs: Math.round(performance.now() - since),
+  record,
+});
+
+/**
+ * @param {Account} account
+ * @param {Turn} turn
+ * @param {Turn["state"]} state
+ */
+function advance(account, turn, state) {
+  if (account.turns.get(turn.id) !== turn) return;
+  Object.assign(turn, { state, since: performance.now() });
+  account.daemon?.send({ turn: { id: turn.id, state } });
+}
+
+/**
+ * @param {Account} account
+ * @param {Turn} turn
+ * @param {{state: "ended" | "returned", reason?: string, error?: string}} outcome
+ */
+function finish(account, turn, outcome) {
+  if (account.turns.get(turn.id) !== turn) return;
+  account.turns.delete(turn.id);
+  if (outcome.state === "returned") account.returns.set(turn.id, (account.returns.get(turn.id) ?? 0) + 1);
+  if (account.returns.size > RETURNS_KEPT) account.returns.delete([...account.returns.keys()][0]);
+  account.daemon?.send({ turn: { id: turn.id, ...outcome } });
+}
+
+/**
+ * @param {Host} host
+ * @param {any} route
+ * @param {Message} message
+ * @param {number | undefined} returns
+ */
+function contextOf({ account, runtime }, route, message, returns) {
+  const { direct, chat, parent, sender, body } = message;
+  const peer = direct ? { kind: "direct", id: sender.id } : { kind: "group", id: chat };
+  return runtime.inbound.buildContext({
+    channel: CHANNEL,
+    accountId: account.id,
+    // OpenClaw can remember the id of a message that it never ran, and would drop the next offer without a word.
+    messageId: returns ? `${message.messageId}-${returns}` : message.messageId,
+    timestamp: message.date * 1000,
+    from: fromOf({ ...peer, id: parent ?? peer.id }),
+    sender: { id: sender.id, name: sender.name, username: sender.username, isBot: sender.bot },
+    conversation: { ...peer, label: direct ? sender.name : message.title, parentId: parent },
+    route: { ...route, routeSessionKey: route.sessionKey },
+    reply: { to: direct ? `user:${sender.id}` : `chat:${chat}` },
+    message: { rawBody: body, commandBody: message.command ?? body },
+    supplemental: message.replyTo ? { quote: { id: message.replyTo } } : undefined,
+    command: message.command ? { kind: "text-slash" } : undefined,
+    access: {
+      commands: { authorized: message.commands === true },
+      mentions: { canDetectMention: true, wasMentioned: message.mentioned === true },
+    },
+  });
+}
+
+/**
+ * Runs a turn, and resolves once OpenClaw has nothing left to do for it.
+ * @param {Host} host
+ * @param {Turn} turn
+ * @param {any} route
+ * @param {any} ctxPayload
+ * @returns {Promise<{abandoned?: boolean, cancelled?: boolean}>}
+ */
+async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayload) {
+  const outcome = {};
+  let deferred = false;
+  const settled = Promise.withResolvers();
+  await runtime.inbound.dispatch({
+    cfg: config(),
+    channel: CHANNEL,
+    accountId: account.id,
+    route,
+    ctxPayload,
+    replyPipeline: {},
+    delivery: {
+      durable: {},
+      observeMessageSent: true,
+      preparePayload: (/** @type {unknown} */ payload) => (turn.aborted ? null : payload),
+      deliver: async (/** @type {any} */ { text, replyToId, replyToTag, isError }) => {
+        const delivery = { to: ctxPayload.To, text, replyTo: replyToId, asked: replyToTag, failure: isError };
+        return { messageIds: [await spool(account, delivery)], visibleReplySent: true };
+      },
+      onError: (/** @type {unknown} */ error) => warn(`a reply to ${turn.id} was not stored: ${error}`),
+    },
+    replyOptions: {
+      sourceReplyDeliveryMode: "automatic",
+      abortSignal: turn.stop.signal,
+      turnAdoptionLifecycle: {
+        admission: "exclusive",
+        abortSignal: turn.stop.signal,
+        onDeferred() {
+          deferred = true;
+          advance(account, turn, "deferred");
+        },
+        async onAdopted() {
+          turn.taken = true;
+          await mark(account, turn.id).catch((error) => warn(`no marker for ${turn.id}: ${error}`));
+          advance(account, turn, "adopted");
+        },
+        onAbandoned() {
+          // OpenClaw also abandons its queues when it shuts down, and does not say which it was.
+          const cause = [...account.turns.values()].find(
+            (other) => other.clearsQueue && other.state === "offered" && other.session === turn.session,
+          );
+          if (cause) cause.cleared = true;
+          Object.assign(outcome, { abandoned: true, cancelled: cause !== undefined });
+        },
+        onSettled: () => settled.resolve(undefined),
+      },
+    },
+  });
+  if (deferred) await settled.promise;
+  return outcome;
+}
+
+/**
+ * @param {Host} host
+ * @param {Turn} turn
+ * @param {Message} message
+ * @returns {Promise<Parameters<typeof finish>[2]>}
+ */
+async function run(host, turn, message) {
+  const { account, warn } = host;
+  try {
+    const route = routeOf(host, message);
+    turn.session = route.sessionKey;
+    const ctxPayload = contextOf(host, route, message, account.returns.get(turn.id));
+    const outcome = await dispatch(host, turn, route, ctxPayload).catch(async (error) => {
+      if (!turn.taken) throw error;
+      warn(`the turn for ${turn.id} failed: ${error}`);
+      if (!turn.stop.signal.aborted) await spool(account, { to: ctxPayload.To, failure: true });
+    });
+    if (!turn.taken && !outcome?.cancelled) {
+      if (turn.withdrawn) return { state: "returned", reason: "withdrawn" };
+      if (outcome?.abandoned) throw new Error("OpenClaw dropped it from its queue");
+    }
+  } catch (error) {
+    if (turn.taken) return { state: "ended" };
+    const draining = error instanceof Error && error.name === "GatewayDrainingError";
+    const reason = turn.withdrawn ? "withdrawn" : draining ? "unavailable" : "rejected";
+    return { state: "returned", reason, error: String(error) };
+  }
+  if (!turn.taken && !turn.aborted) {
+    await mark(account, turn.id).catch((error) => warn(`no marker for ${turn.id}: ${error}`));
+  }
+  return { state: "ended", reason: turn.cleared ? "cleared" : undefined };
+}
+
+/**
+ * Starts a turn, unless the request has one.
+ * @param {Host} host
+ * @param {{id: string, message: Message, record: string}} request
+ */
+export function offer(host, { id, message, record }) {
+  const { account } = host;
+  const known = account.turns.get(id);
+  if (known) return account.daemon?.send({ turn: describe(known) });
+  const text = message.command ?? message.body;
+  /** @type {Turn} */
+  const turn = {
+    id,
+    state: "offered",
+    since: performance.now(),
+    session: "",
+    record,
+    clearsQueue: isAbortRequestText(text) || /^\/(new|reset)\b/i.test(text),
+    stop: new AbortController(),
+  };
+  account.turns.set(id, turn);
+  void run(host, turn, message).then((outcome) => finish(account, turn, outcome));
+}
+
+/**
+ * Asks for a request back while it waits in OpenClaw's queue. Its next event tells whether that was in time.
+ * @param {Account} account
+ * @param {string} id
+ */
+export function withdraw(account, id) {
+  const turn = account.turns.get(id);
+  if (turn?.state !== "deferred" || turn.taken) return;
+  turn.withdrawn = true;
+  turn.stop.abort();
+}
+
+/**
+ * Ends a turn now, whether or not OpenClaw obeys, and mutes what it may still say.
+ * @param {Account} account
+ * @param {string} id
+ */
+export function abort(account, id) {
+  const turn = account.turns.get(id);
+  if (!turn) return;
+  turn.aborted = true;
+  account.turns.delete(id);
+  turn.stop.abort();
+}
