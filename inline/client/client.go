@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -159,4 +161,13 @@ func (c *Client) awaitConn(ctx context.Context) (*conn, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// TokenOwner is the id of the user whom a token claims to be, or 0 if the token has another form.
+func TokenOwner(token string) int64 {
+	prefix, _, found := strings.Cut(token, ":")
+	if id, err := strconv.ParseInt(prefix, 10, 64); found && err == nil {
+		return id
+	}
+	return 0
 }

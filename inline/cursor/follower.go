@@ -174,12 +174,22 @@ func (f *Follower) Connected(bot int64) {
 	f.askForLook()
 }
 
-// Refresh looks for missed messages now, as after a new connection.
-func (f *Follower) Refresh() {
+// Refresh looks for missed messages now, as after a new connection. A chat that is named is fetched in any case.
+func (f *Follower) Refresh(chat int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.looks.thorough = true
 	f.askForLook()
+	if chat > 0 {
+		f.checkChat(f.discover(chat))
+	}
+}
+
+// Reaches reports whether a chat is known and the bot has access to it.
+func (f *Follower) Reaches(chat int64) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.streams[chat] != nil && f.streams[chat].chat.Lost == 0
 }
 
 // Idle reports that the last look is complete and all that it found is applied, or has failed for now.
@@ -187,6 +197,16 @@ func (f *Follower) Idle() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return !f.looks.due && !f.looks.running && f.lanes.Idle()
+}
+
+// Settle returns once the follower is idle.
+func (f *Follower) Settle(ctx context.Context) error {
+	for {
+		if f.lanes.Settle(ctx); ctx.Err() != nil || f.Idle() {
+			return context.Cause(ctx)
+		}
+		time.Sleep(time.Millisecond) // a look is under way
+	}
 }
 
 // Progress reports the work so far.

@@ -28,6 +28,7 @@ type Group[K comparable] struct {
 	queue   []K
 	running int
 	workers sync.WaitGroup
+	idle    chan struct{} // closed when the last lane ends, if anyone waits for that
 }
 
 // New returns a group in which Wake starts at most limit keys at a time.
@@ -63,6 +64,22 @@ func (g *Group[K]) Idle() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return len(g.lanes) == 0
+}
+
+// Settle returns once the group is idle, or ctx has ended.
+func (g *Group[K]) Settle(ctx context.Context) {
+	g.mu.Lock()
+	if len(g.lanes) > 0 && g.idle == nil {
+		g.idle = make(chan struct{})
+	}
+	idle := g.idle
+	g.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Resting is Idle for one key.
@@ -129,6 +146,10 @@ func (g *Group[K]) finish(key K, l *lane, retryIn time.Duration) bool {
 		l.retry = time.AfterFunc(retryIn, func() { g.Wake(key) })
 	} else {
 		delete(g.lanes, key)
+	}
+	if len(g.lanes) == 0 && g.idle != nil {
+		close(g.idle)
+		g.idle = nil
 	}
 	g.startQueued()
 	return false

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"inline-bridge/internal/demo"
+)
+
+func demoCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "demo",
+		Usage: "chat with the real daemon through a simulated Inline, and try to break it",
+		Description: `Needs no account and no OpenClaw, and leaves your own config and state alone.
+
+inline-bridge demo
+printf 'one\n/crash\ntwo\n/cut\nthree\n' | inline-bridge demo`,
+		Action: func(c *cli.Context) error {
+			program, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			opts := demo.Options{Program: program, In: os.Stdin, Out: os.Stdout}
+			if c.Bool("json") {
+				opts.Out = os.Stderr
+			}
+			result, err := demo.Run(c.Context, opts)
+			if err == nil && c.Bool("json") {
+				return printJSON(result)
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/urfave/cli/v2"
+
+	"inline-bridge/internal/bridge"
+	"inline-bridge/internal/terminal"
+)
+
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+func printJSON(v any) error { return writeJSON(os.Stdout, v) }
+
+func writeJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// listDispatches prints a line for each dispatch that produce shows: JSON, or text with a count at the end.
+func listDispatches(c *cli.Context, outcome string, produce func(show func(bridge.Dispatch)) error) error {
+	out, n := bufio.NewWriter(os.Stdout), 0 // it keeps its first error for Flush
+	err := produce(func(d bridge.Dispatch) {
+		if c.Bool("json") {
+			_ = writeJSON(out, d)
+			return
+		}
+		where, who, note := d.To.String(), d.From.String(), ""
+		if d.Title != "" {
+			where += " (" + d.Title + ")"
+		}
+		if d.SenderName != "" {
+			who += " (" + d.SenderName + ")"
+		}
+		if d.ChatType == "direct" {
+			where = "DM"
+		}
+		if d.TooOld {
+			note = " [too old: would be parked]"
+		} else {
+			n++
+		}
+		_, _ = fmt.Fprintln(out, terminal.Line(fmt.Sprintf("%s  %s  #%d  %s%s: %s", d.Time.Format(time.RFC3339), where, d.MessageID, who, note, d.Body)))
+	})
+	if err == nil && !c.Bool("json") {
+		_, _ = fmt.Fprintf(out, "%s %s.\n", count(n, "message"), outcome)
+	}
+	return cmp.Or(err, out.Flush())
+}

@@ -1,0 +1,162 @@
+// Package bridge wires the parts into a daemon, and starts and stops them in order.
+package bridge
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"golang.org/x/sync/errgroup"
+
+	"inline-bridge/inline/client"
+	"inline-bridge/inline/cursor"
+	"inline-bridge/inline/monitor"
+	"inline-bridge/inline/recording"
+	"inline-bridge/inline/send"
+	"inline-bridge/internal/config"
+	"inline-bridge/openclaw/dispatch"
+	pb "inline-bridge/proto"
+	"inline-bridge/state"
+)
+
+// Options configures a Bridge.
+type Options struct {
+	Account  *config.Account
+	StateDir string
+	Echo     bool      // answer each message with its own text, without OpenClaw
+	Only     int64     // if set, the one chat to catch up on
+	Record   io.Writer // if set, gets every frame to and from Inline
+	Version  string
+	Log      *slog.Logger
+
+	// Tests replace the network and the disk.
+	HTTP       *http.Client
+	DialPlugin func(context.Context) (net.Conn, error)
+	State      state.Options
+}
+
+// Bridge is one account's daemon.
+type Bridge struct {
+	*intake
+	opts       Options
+	client     *client.Client
+	typist     *send.Typist
+	dispatcher *dispatch.Dispatcher
+}
+
+// Open takes the account's state file, and with it the right to be its one daemon.
+func Open(opts Options) (*Bridge, error) {
+	if err := opts.Account.RequireToken(); err != nil {
+		return nil, err
+	}
+	store, err := state.Open(state.Path(opts.StateDir, opts.Account.ID), opts.State)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bridge{opts: opts, client: newClient(opts)}
+	if err = checkOwner(store, opts.Account); err == nil {
+		b.intake, err = newIntake(opts, store, b.client)
+	}
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+
+	agent := dispatch.Echo()
+	if !opts.Echo {
+		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Dial: opts.DialPlugin})
+	}
+	b.typist = send.NewTypist(b.client)
+	b.dispatcher = dispatch.New(dispatch.Options{
+		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist,
+		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
+	})
+	store.Watch(state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake})
+	return b, nil
+}
+
+// Run works until ctx ends, or until something that only the operator can mend. Neither Inline nor OpenClaw need be up.
+func (b *Bridge) Run(ctx context.Context) error {
+	parts, ctx := errgroup.WithContext(ctx)
+	// The socket outlives the rest, to carry the last "stopped typing".
+	socketCtx, closeSocket := context.WithCancel(context.WithoutCancel(ctx))
+	parts.Go(func() error { return b.client.Run(socketCtx, b.intake) })
+	parts.Go(func() error {
+		defer closeSocket()
+		b.typist.Run(ctx)
+		return nil
+	})
+	parts.Go(func() error { return b.follower.Run(ctx) })
+	parts.Go(func() error { return b.dispatcher.Run(ctx) })
+	parts.Go(func() error {
+		b.sender.Run(ctx)
+		return nil
+	})
+	parts.Go(func() error {
+		select {
+		case <-b.store.Failed():
+		case <-ctx.Done():
+		}
+		return b.store.Err()
+	})
+	return parts.Wait()
+}
+
+// Close releases the state file. Run must have returned.
+func (b *Bridge) Close() error { return b.store.Close() }
+
+// WriteState writes a consistent copy of the state file.
+func (b *Bridge) WriteState(w io.Writer) error {
+	_, err := b.store.WriteTo(w)
+	return err
+}
+
+func newClient(opts Options) *client.Client {
+	clientOpts := client.Options{BaseURL: opts.Account.BaseURL, Token: string(opts.Account.Token), Version: opts.Version, HTTP: opts.HTTP, Log: opts.Log}
+	if opts.Record != nil {
+		clientOpts.Recorder = recording.NewWriter(opts.Record)
+	}
+	return client.New(clientOpts)
+}
+
+// checkOwner refuses foreign state without waiting for Inline.
+func checkOwner(store *state.Store, account *config.Account) error {
+	return store.CheckOwner(client.TokenOwner(string(account.Token)), account.BaseURL)
+}
+
+// intake is the way from the server to the inbox, which the daemon, dry runs and replays share.
+type intake struct {
+	server   string
+	store    *state.Store
+	monitor  *monitor.Monitor
+	follower *cursor.Follower
+	sender   *send.Sender
+}
+
+func newIntake(opts Options, store *state.Store, server client.Caller) (_ *intake, err error) {
+	account := opts.Account
+	in := &intake{server: account.BaseURL, store: store}
+	if in.sender, err = send.New(send.Options{Store: store, Server: server, ChunkLimit: account.TextChunkLimit, Log: opts.Log}); err != nil {
+		return nil, err
+	}
+	in.monitor = monitor.New(monitor.Options{Store: store, Server: server, Outbox: in.sender, Access: account.Access, Gateway: !opts.Echo, Log: opts.Log})
+	in.follower, err = cursor.New(cursor.Options{
+		Store: store, Server: server, Sink: in.monitor, CheckEvery: account.CatchUp.CheckEvery, Only: opts.Only, Log: opts.Log,
+	})
+	return in, err
+}
+
+// Connected implements client.Handler.
+func (in *intake) Connected(me *pb.User) error {
+	if err := in.store.Claim(me.GetId(), in.server); err != nil {
+		return err
+	}
+	in.monitor.SetMe(me)
+	in.follower.Connected(me.GetId())
+	return nil
+}
+
+// Push implements client.Handler.
+func (in *intake) Push(updates []*pb.Update) { in.follower.Push(updates) }
