@@ -29,8 +29,8 @@ type attachment struct {
 
 // chat is the progress through one chat's inbox.
 type chat struct {
-	flights  map[uint64]*flight // by Inbound.ID
-	leaving  map[uint64]int     // records whose removal is not committed yet
+	flights  map[string]*flight // by turnID, since the plugin may remember a state file that had other records under these IDs
+	leaving  map[string]int     // records whose removal is not committed yet
 	failures map[uint64]int
 
 	after     uint64 // every record up to here is in flight or leaving
@@ -111,7 +111,7 @@ func (a *attachment) chat(id int64) *chat {
 	c := a.chats[id]
 	if c == nil {
 		c = &chat{
-			flights: map[uint64]*flight{}, leaving: map[uint64]int{}, failures: map[uint64]int{},
+			flights: map[string]*flight{}, leaving: map[string]int{}, failures: map[uint64]int{},
 			pause: newBackoff(firstRetry, longestRetry),
 		}
 		a.chats[id] = c

@@ -22,33 +22,29 @@ func (a *attachment) onTurn(turn protocol.Turn, answers ...state.Reply) {
 		return
 	}
 	defer a.lanes.Wake(ref.Chat)
-	f := a.chat(ref.Chat).flights[ref.ID]
-	if f != nil && f.in.Key != ref.Key {
-		f = nil
-	} else if f == nil {
-		if f = a.inherit(turn); f != nil {
-			defer func() { f.since = f.since.Add(-time.Duration(turn.AgeMs) * time.Millisecond) }()
-		}
-	}
+	f := a.chat(ref.Chat).flights[turn.ID]
 	switch {
-	case f == nil:
-		if turn.State == protocol.Adopted || turn.State == protocol.Ended {
-			a.taken(&ref, nil)
-		}
-	case !f.expired:
+	case f != nil && f.expired:
+	case f != nil:
 		a.advance(f, turn, answers)
+	case turn.Record != "":
+		a.inherit(turn)
+	case turn.State == protocol.Adopted || turn.State == protocol.Ended:
+		a.taken(&ref, nil)
 	}
 }
 
 // inherit follows a turn that began before this attachment.
-func (a *attachment) inherit(turn protocol.Turn) *flight {
+func (a *attachment) inherit(turn protocol.Turn) {
 	var in state.Inbound
 	if json.Unmarshal([]byte(turn.Record), &in) != nil || turnID(&in) != turn.ID {
-		return nil
+		a.opts.Log.Error("the plugin reports a turn with an unreadable record", "turn", turn.ID)
+		return
 	}
 	f := a.launch(in, turn.Session)
 	f.counted = turn.State == protocol.Adopted
-	return f
+	a.advance(f, turn, nil)
+	f.since = f.since.Add(-time.Duration(turn.AgeMs) * time.Millisecond)
 }
 
 func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Reply) {
@@ -99,9 +95,8 @@ func (a *attachment) returned(in *state.Inbound, turn protocol.Turn) {
 
 // taken removes a request that is now the agent's. Only the fields of its turn's id have to be set.
 func (a *attachment) taken(ref *state.Inbound, answers []state.Reply) {
-	id := turnID(ref)
-	a.note(entry{leaves: ref, turn: id, size: len(ref.Body), write: func(tx *state.Tx) {
-		if stored, ok := tx.Inbound(ref.Chat, ref.ID); ok && turnID(&stored) == id {
+	a.note(entry{leaves: ref, turn: turnID(ref), size: len(ref.Body), write: func(tx *state.Tx) {
+		if stored, ok := reread(tx, ref); ok {
 			tx.RemoveInbound(&stored)
 		}
 		for _, answer := range answers {

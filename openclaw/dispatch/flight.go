@@ -54,7 +54,7 @@ func (a *attachment) launch(in state.Inbound, key string) *flight {
 	}
 	s.waiting++
 	f := &flight{in: in, session: s, state: protocol.Offered, since: time.Now()}
-	a.chat(in.Chat).flights[in.ID] = f
+	a.chat(in.Chat).flights[turnID(&in)] = f
 	to := in.Address()
 	if a.typing[to]++; a.typing[to] == 1 {
 		a.opts.Typing.Typing(to, true)
@@ -80,7 +80,7 @@ func (a *attachment) land(f *flight) {
 	if s.waiting+s.running == 0 {
 		delete(a.sessions, s.key)
 	}
-	delete(a.chat(f.in.Chat).flights, f.in.ID)
+	delete(a.chat(f.in.Chat).flights, turnID(&f.in))
 	to := f.in.Address()
 	if a.typing[to]--; a.typing[to] == 0 {
 		delete(a.typing, to)

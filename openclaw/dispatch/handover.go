@@ -18,7 +18,9 @@ func (a *attachment) consider(ctx context.Context, in state.Inbound) {
 	var approve string
 	found, err := a.link.inspect(ctx, &in)
 	if err == nil {
-		verdict, err = a.opts.Gate.Decide(ctx, &in, found.standing)
+		asked := in
+		verdict, err = a.opts.Gate.Decide(ctx, &asked, found.standing)
+		in.Sender = asked.Sender
 	}
 	overdue := a.opts.MaxAge > 0 && !in.Released && a.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > a.opts.MaxAge
 	if err == nil && verdict.Action == state.Pair && !overdue {
@@ -61,7 +63,7 @@ func (a *attachment) expire(ctx context.Context, f *flight) {
 		in := f.in
 		if f.state != protocol.Adopted {
 			var waits bool
-			if in, waits = tx.Inbound(in.Chat, in.ID); !waits {
+			if in, waits = reread(tx, &f.in); !waits {
 				return
 			}
 		}
@@ -93,7 +95,7 @@ func (a *attachment) outdated(in *state.Inbound) bool {
 	if outdated = outdated || c.cameBack; outdated {
 		c.searched = min(c.searched, in.ID-1)
 	}
-	return outdated || in.ID <= c.cancelled || c.flights[in.ID] != nil || c.leaving[in.ID] > 0
+	return outdated || in.ID <= c.cancelled || c.busyWith(in)
 }
 
 // board makes a flight of a request, or has its chat wait for room in the session.
@@ -110,7 +112,7 @@ func (a *attachment) board(in state.Inbound, found inspection) *flight {
 func (a *attachment) settle(in *state.Inbound, write func(tx *state.Tx, stored *state.Inbound)) {
 	delete(a.chat(in.Chat).failures, in.ID)
 	a.note(entry{leaves: in, size: len(in.Body), write: func(tx *state.Tx) {
-		if stored, ok := tx.Inbound(in.Chat, in.ID); ok {
+		if stored, ok := reread(tx, in); ok {
 			stored.Sender = in.Sender
 			write(tx, &stored)
 		}

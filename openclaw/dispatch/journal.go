@@ -38,7 +38,7 @@ func newJournal() journal {
 func (a *attachment) note(e entry) {
 	j := &a.journal
 	if e.leaves != nil {
-		a.chat(e.leaves.Chat).leaving[e.leaves.ID]++
+		a.chat(e.leaves.Chat).leaving[turnID(e.leaves)]++
 	}
 	j.entries = append(j.entries, e)
 	j.size += e.size + entryWeight
@@ -115,9 +115,9 @@ func (a *attachment) acknowledge(ctx context.Context, entries []entry) {
 	a.journal.open -= len(entries)
 	for _, e := range entries {
 		if in := e.leaves; in != nil {
-			c := a.chat(in.Chat)
-			if c.leaving[in.ID]--; c.leaving[in.ID] == 0 {
-				delete(c.leaving, in.ID)
+			c, id := a.chat(in.Chat), turnID(in)
+			if c.leaving[id]--; c.leaving[id] == 0 {
+				delete(c.leaving, id)
 			}
 			if len(c.leaving) == 0 {
 				a.lanes.Wake(in.Chat)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -65,8 +66,8 @@ func (a *attachment) plan(tx *state.Tx, id int64) (p plan) {
 
 	held := c.full || now.Before(c.notBefore)
 	overtakeAt := now
-	for _, record := range slices.Backward(slices.Sorted(maps.Keys(c.flights))) {
-		f := c.flights[record]
+	newestFirst := func(x, y *flight) int { return cmp.Compare(y.in.ID, x.in.ID) }
+	for _, f := range slices.SortedFunc(maps.Values(c.flights), newestFirst) {
 		deadline := a.deadline(f)
 		if !now.Before(deadline) {
 			f.expired = true
@@ -74,7 +75,7 @@ func (a *attachment) plan(tx *state.Tx, id int64) (p plan) {
 		}
 		p.wakeBy(deadline)
 		// A request that has come back must run before those that followed it, so they come back too.
-		if f.state == protocol.Deferred && !f.withdrawn && (head != nil && head.ID < record || changed(tx, &f.in)) {
+		if f.state == protocol.Deferred && !f.withdrawn && (head != nil && head.ID < f.in.ID || changed(tx, &f.in)) {
 			p.withdraw = append(p.withdraw, f)
 		}
 		if f.state == protocol.Offered || f.state == protocol.Deferred && f.withdrawn {
@@ -108,7 +109,7 @@ func (a *attachment) plan(tx *state.Tx, id int64) (p plan) {
 // first finds the first wanted record after the cursor that is not dealt with yet, and moves the cursor up to it.
 func (c *chat) first(tx *state.Tx, id int64, cursor *uint64, wanted func(*state.Inbound) bool) *state.Inbound {
 	for in := range tx.Ready(id, max(*cursor, c.cancelled)) {
-		if c.flights[in.ID] == nil && c.leaving[in.ID] == 0 && wanted(&in) {
+		if !c.busyWith(&in) && wanted(&in) {
 			return &in
 		}
 		*cursor = in.ID
@@ -116,9 +117,20 @@ func (c *chat) first(tx *state.Tx, id int64, cursor *uint64, wanted func(*state.
 	return nil
 }
 
+func (c *chat) busyWith(in *state.Inbound) bool {
+	id := turnID(in)
+	return c.flights[id] != nil || c.leaving[id] > 0
+}
+
+// reread gives a request as the inbox now has it.
+func reread(tx *state.Tx, in *state.Inbound) (state.Inbound, bool) {
+	stored, ok := tx.Inbound(in.Chat, in.ID)
+	return stored, ok && stored.Key == in.Key
+}
+
 // changed reports that a request was deleted or edited since it was read.
 func changed(tx *state.Tx, in *state.Inbound) bool {
-	stored, ok := tx.Inbound(in.Chat, in.ID)
+	stored, ok := reread(tx, in)
 	return !ok || stored.Body != in.Body || stored.Command != in.Command || stored.Mentioned != in.Mentioned
 }
 

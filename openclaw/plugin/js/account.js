@@ -1,8 +1,8 @@
 // An account's settings, and what the plugin remembers of it.
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { normalizeAccountId } from "openclaw/plugin-sdk/routing";
 import { resolveStateDir } from "openclaw/plugin-sdk/state-paths";
+import { resolveUserPath } from "openclaw/plugin-sdk/text-utility-runtime";
 
 export const CHANNEL = "inline";
 export const DEFAULT_ACCOUNT = "default";
@@ -72,6 +72,5 @@ export function accountConfig(cfg, id) {
 
 /** @param {{accountId: string, socket?: string}} account */
 export function socketPath({ accountId, socket }) {
-  if (!socket) return join(home(), `${accountId}.sock`);
-  return resolve(resolveStateDir(), socket.replace(/^~(?=\/)/, homedir()));
+  return socket ? resolveUserPath(socket) : join(home(), `${accountId}.sock`);
 }
