@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -68,13 +69,13 @@ var inputFields = func() map[protoreflect.FullName]protoreflect.FieldDescriptor 
 
 func newCall(input proto.Message) *pb.RpcCall {
 	field := inputFields[proto.MessageName(input)]
-	call := &pb.RpcCall{Method: pb.Method(field.Number() - 1)}
+	call := &pb.RpcCall{Method: pb.Method(pb.Method_value[strings.ToUpper(string(field.Name()))])}
 	call.ProtoReflect().Set(field, protoreflect.ValueOfMessage(input.ProtoReflect()))
 	return call
 }
 
 // answers reports whether the result is of the call's kind. Getters would read any other as an empty success.
-func answers(result *pb.RpcResult, call *pb.RpcCall) bool {
+func answers(result *pb.RpcResult, input proto.Message) bool {
 	message := result.ProtoReflect()
-	return message.Has(message.Descriptor().Fields().ByNumber(protoreflect.FieldNumber(call.GetMethod() + 1)))
+	return message.Has(message.Descriptor().Fields().ByName(inputFields[proto.MessageName(input)].Name()))
 }

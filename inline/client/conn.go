@@ -231,7 +231,7 @@ func (c *conn) call(ctx context.Context, input proto.Message) (*pb.RpcResult, er
 		if refusal := frame.GetRpcError(); refusal != nil {
 			return nil, c.refusal(refusal)
 		}
-		if !answers(frame.GetRpcResult(), call) {
+		if !answers(frame.GetRpcResult(), input) {
 			return nil, fmt.Errorf("%s got a result of another kind", call.GetMethod())
 		}
 		return frame.GetRpcResult(), nil
