@@ -2,6 +2,7 @@ package inlinetest
 
 import (
 	"fmt"
+	"slices"
 
 	pb "inline-bridge/proto"
 )
@@ -136,31 +137,25 @@ func participantDelete(chat, user int64) render {
 	return fixed(&pb.Update{Update: &pb.Update_ParticipantDelete{ParticipantDelete: &pb.UpdateChatParticipantDelete{ChatId: chat, UserId: user}}})
 }
 
-// DeleteChat deletes a chat with its subthreads. For those who were away, their own bucket says that they were removed.
-func (s *Server) DeleteChat(chat int64) {
+// DeleteChat deletes a chat. For those who were away, their own bucket says that they were removed.
+// Inline refuses that for a DM, and for a chat that still has subthreads.
+func (s *Server) DeleteChat(id int64) {
 	defer s.change()()
-	c := s.mustChat(chat)
+	c := s.mustChat(id)
+	if c.isDM() || slices.ContainsFunc(s.chats, func(other *chat) bool { return other != nil && other.parent == c }) {
+		must(fmt.Errorf("chat %d is a DM or has subthreads, and cannot be deleted", id))
+	}
 	s.publish(c, func(_ int64, peer *pb.Peer) *pb.Update {
 		return &pb.Update{Update: &pb.Update_DeleteChat{DeleteChat: &pb.UpdateDeleteChat{PeerId: peer}}}
 	})
-	for id, a := range s.users {
-		if c.admits(id) == nil {
-			s.store(&a.bucket, participantDelete(chat, id))
+	for _, a := range s.users {
+		if c.admits(a.ID) == nil {
+			s.store(&a.bucket, participantDelete(id, a.ID))
 		}
 	}
-	s.dropChat(c)
-}
-
-func (s *Server) dropChat(c *chat) {
 	if anchor := c.anchorMessage(); anchor != nil {
 		anchor.thread = nil
 	}
 	s.removeWhere(c, func(*message) bool { return true })
-	delete(s.dms, c.pair)
 	s.chats[c.id-1] = nil
-	for _, other := range s.chats[c.id:] {
-		if other != nil && other.parent == c {
-			s.dropChat(other)
-		}
-	}
 }

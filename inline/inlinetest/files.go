@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	pb "inline-bridge/proto"
@@ -24,6 +27,8 @@ const (
 )
 
 var maxFileSize = map[FileKind]int64{Photo: 40 << 20, Video: 200 << 20, Document: 200 << 20, Voice: 20 << 20}
+
+var photoExtensions = []string{".jpg", ".jpeg", ".png", ".gif"}
 
 const urlLifetime = 7 * 24 * time.Hour
 
@@ -107,12 +112,12 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	if s.bearer(r) == nil {
-		failV1(w, http.StatusInternalServerError, http.StatusUnauthorized, "UNAUTHORIZED")
+		failUpload(w, http.StatusUnauthorized, "UNAUTHORIZED")
 		return
 	}
 	f, problem := readUpload(r)
 	if problem != "" {
-		failV1(w, http.StatusBadRequest, http.StatusBadRequest, problem)
+		failUpload(w, http.StatusBadRequest, problem)
 		return
 	}
 	unlock := s.change()
@@ -120,6 +125,11 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	unlock()
 	result := object{"fileUniqueId": fmt.Sprintf("IN%020d", u.id), string(f.Kind) + "Id": u.id}
 	writeJSON(w, http.StatusOK, object{"ok": true, "result": result})
+}
+
+// failUpload answers 500 whatever went wrong. Only the body tells a refusal from a fault.
+func failUpload(w http.ResponseWriter, code int, name string) {
+	writeJSON(w, http.StatusInternalServerError, object{"ok": false, "error": name, "errorCode": code, "description": http.StatusText(code)})
 }
 
 // readUpload returns the file of a form, or the name of what is wrong with it.
@@ -136,6 +146,9 @@ func readUpload(r *http.Request) (f File, problem string) {
 	limit, known := maxFileSize[f.Kind]
 	if !known || header.Size == 0 || f.Kind == Video && (f.Width <= 0 || f.Height <= 0 || r.FormValue("duration") == "") {
 		return f, "BAD_REQUEST"
+	}
+	if f.Kind == Photo && !slices.Contains(photoExtensions, strings.ToLower(path.Ext(f.Name))) {
+		return f, "PHOTO_INVALID_EXTENSION"
 	}
 	if header.Size > limit {
 		return f, "FILE_TOO_LARGE"

@@ -2,6 +2,7 @@ package inlinetest
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -45,6 +46,8 @@ func (s *Server) routes() http.Handler {
 
 func (s *Server) limited(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		// With a body left unread, net/http would linger on the connection past Close.
+		defer func() { _, _ = io.Copy(io.Discard, r.Body) }()
 		unlock := s.lock()
 		if now := time.Now(); !now.Before(s.windowEnds) {
 			s.requests, s.windowEnds = 0, now.Add(time.Minute)
@@ -56,7 +59,7 @@ func (s *Server) limited(next http.HandlerFunc) http.HandlerFunc {
 		w.Header().Set("RateLimit-Remaining", strconv.Itoa(max(left, 0)))
 		w.Header().Set("RateLimit-Reset", reset)
 		if left < 0 {
-			failV1(w, statusFlood, statusFlood, "FLOOD")
+			writeJSON(w, statusFlood, object{"ok": false, "error": "FLOOD", "errorCode": statusFlood})
 			return
 		}
 		next(w, r)
@@ -74,12 +77,12 @@ func (s *Server) bearer(r *http.Request) *account {
 }
 
 func (s *Server) serveSetCommands(w http.ResponseWriter, r *http.Request) {
-	fail := func(status int, description string) {
-		writeJSON(w, status, object{"ok": false, "error_code": status, "description": description})
+	fail := func(status int, name, description string) {
+		writeJSON(w, status, object{"ok": false, "error": name, "error_code": status, "description": description})
 	}
 	bot := s.bearer(r)
 	if bot == nil {
-		fail(http.StatusUnauthorized, "Unauthorized")
+		fail(http.StatusUnauthorized, "UNAUTHORIZED", "Unauthorized")
 		return
 	}
 	var body struct{ Commands []Command }
@@ -87,7 +90,7 @@ func (s *Server) serveSetCommands(w http.ResponseWriter, r *http.Request) {
 		return !commandName.MatchString(c.Command) || c.Description == "" || utf16Len(c.Description) > maxCommandDescription
 	}
 	if json.NewDecoder(r.Body).Decode(&body) != nil || len(body.Commands) > maxCommands || slices.ContainsFunc(body.Commands, invalid) {
-		fail(http.StatusBadRequest, "Invalid arguments was provided")
+		fail(http.StatusBadRequest, "BAD_REQUEST", "Invalid arguments was provided")
 		return
 	}
 	unlock := s.change()
@@ -100,10 +103,6 @@ func (s *Server) serveSetCommands(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Commands(bot User) []Command {
 	defer s.lock()()
 	return slices.Clone(s.mustUser(bot).commands)
-}
-
-func failV1(w http.ResponseWriter, status, code int, name string) {
-	writeJSON(w, status, object{"ok": false, "error": name, "errorCode": code})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body object) {

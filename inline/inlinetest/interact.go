@@ -17,9 +17,9 @@ const (
 )
 
 func (s *Server) sendComposeAction(me *account, in *pb.SendComposeActionInput) (*pb.RpcResult_SendComposeAction, error) {
-	c, err := s.enter(me, in.PeerId, errInternal)
-	if err != nil {
-		return nil, err
+	c := s.find(me.ID, in.PeerId) // access is not checked
+	if c == nil {
+		return nil, errInternal
 	}
 	c.typing = append(c.typing, Typing{User: me.ID, Action: in.GetAction(), At: time.Now()})
 	for to := range s.audience(c) {

@@ -53,13 +53,21 @@ func (s *Server) encodeUsers(r roster) []*pb.User {
 	return users
 }
 
-// getChat is no mere lookup: it creates a DM that does not exist, and makes a subthread hinted.
-func (s *Server) getChat(me *account, in *pb.GetChatInput) (*pb.RpcResult_GetChat, error) {
-	if other := in.PeerId.GetUser(); other != nil {
+// ensureDM creates the DM that a user peer names.
+func (s *Server) ensureDM(me *account, peer *pb.InputPeer) error {
+	if other := peer.GetUser(); other != nil {
 		if s.users[other.UserId] == nil {
-			return nil, errUser
+			return errUser
 		}
 		s.openDM(me.ID, other.UserId)
+	}
+	return nil
+}
+
+// getChat is no mere lookup: it creates a DM that does not exist, and makes a subthread hinted.
+func (s *Server) getChat(me *account, in *pb.GetChatInput) (*pb.RpcResult_GetChat, error) {
+	if err := s.ensureDM(me, in.PeerId); err != nil {
+		return nil, err
 	}
 	c, err := s.enter(me, in.PeerId, errChat)
 	if err != nil {
@@ -98,6 +106,9 @@ func (s *Server) getMembers(me *account, in *pb.GetSpaceMembersInput) (*pb.RpcRe
 }
 
 func (s *Server) getHistory(me *account, in *pb.GetChatHistoryInput) (*pb.RpcResult_GetChatHistory, error) {
+	if err := s.ensureDM(me, in.PeerId); err != nil {
+		return nil, err
+	}
 	c, err := s.enter(me, in.PeerId, errInternal)
 	if err != nil {
 		return nil, err
@@ -107,7 +118,7 @@ func (s *Server) getHistory(me *account, in *pb.GetChatHistoryInput) (*pb.RpcRes
 		limit = int(*in.Limit)
 	}
 	newer, newest := in.GetMode() == pb.GetChatHistoryMode_HISTORY_MODE_NEWER, int64(len(c.messages))
-	if limit <= 0 || newer && in.AfterId == nil {
+	if limit < 0 || newer && in.AfterId == nil {
 		return nil, errBadRequest
 	}
 	id, step := newest, int64(-1)
@@ -129,7 +140,7 @@ func (s *Server) getHistory(me *account, in *pb.GetChatHistoryInput) (*pb.RpcRes
 }
 
 func (s *Server) getMessages(me *account, in *pb.GetMessagesInput) (*pb.RpcResult_GetMessages, error) {
-	c, err := s.enter(me, in.PeerId, errInternal)
+	c, err := s.enter(me, in.PeerId, errChat)
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (s *Server) Edit(chat, messageID int64, text string) {
 	must(err)
 }
 
-// Delete deletes a message as its author.
+// Delete deletes a message as its author. Inline refuses that for the anchor of a reply thread.
 func (s *Server) Delete(chat, messageID int64) {
 	defer s.change()()
 	_, err := s.deleteMessages(s.author(chat, messageID), &pb.DeleteMessagesInput{PeerId: inputChat(chat), MessageIds: []int64{messageID}})
@@ -89,6 +89,13 @@ func (s *Server) Delete(chat, messageID int64) {
 
 func (s *Server) author(chat, messageID int64) *account {
 	return s.users[s.mustChat(chat).mustMessage(messageID).from]
+}
+
+// Type shows that a user is typing.
+func (s *Server) Type(chat int64, by User) {
+	defer s.change()()
+	_, err := s.sendComposeAction(s.mustUser(by), &pb.SendComposeActionInput{PeerId: inputChat(chat), Action: pb.UpdateComposeAction_TYPING.Enum()})
+	must(err)
 }
 
 // React adds a reaction.

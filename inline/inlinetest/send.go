@@ -2,6 +2,7 @@ package inlinetest
 
 import (
 	"cmp"
+	"errors"
 
 	pb "inline-bridge/proto"
 )
@@ -126,6 +127,11 @@ func (s *Server) deleteMessages(me *account, in *pb.DeleteMessagesInput) (*pb.Rp
 	c, err := s.enter(me, in.PeerId, errInternal)
 	if err != nil {
 		return nil, err
+	}
+	for _, id := range in.MessageIds {
+		if m := byID(c.messages, id); m != nil && m.thread != nil {
+			return nil, errors.New("the anchor of a reply thread cannot be deleted")
+		}
 	}
 	before := c.total
 	for _, id := range in.MessageIds {

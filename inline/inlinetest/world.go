@@ -126,11 +126,8 @@ func (c *chat) spaceID() *int64 {
 
 func (c *chat) encode(user int64) *pb.Chat {
 	out := &pb.Chat{
-		Id: c.id, Title: c.title, SpaceId: c.spaceID(), PeerId: c.peer(user), Date: new(c.date),
+		Id: c.id, Title: c.title, SpaceId: c.spaceID(), PeerId: c.peer(user), Date: new(c.date), IsPublic: new(c.public),
 		LastMsgId: optional(int64(len(c.messages))), CreatedBy: optional(c.creator), ParentMessageId: optional(c.anchor),
-	}
-	if !c.isDM() {
-		out.IsPublic = new(c.public)
 	}
 	if c.parent != nil {
 		out.ParentChatId = new(c.parent.id)
