@@ -37,7 +37,7 @@ func inLab(t *testing.T, opts Options, test func(l *lab)) {
 		l := &lab{Server: s, t: t, alice: s.AddUser("Alice"), bob: s.AddUser("Bob"), claw: s.AddBot("clawbot")}
 		l.space = s.AddSpace("Lab", l.alice, l.bob, l.claw)
 		l.group = s.Group(l.space, "Group", l.alice, l.bob, l.claw)
-		l.bot = l.dial().login(l.claw.Token, 2)
+		l.bot = l.dial().login(l.claw.Token)
 		test(l)
 	})
 }
@@ -118,13 +118,13 @@ func (c *rawClient) closedWith() websocket.StatusCode {
 	return websocket.CloseStatus(c.err)
 }
 
-func (c *rawClient) init(token string, layer uint32) {
-	c.write(&pb.ClientMessage{Body: &pb.ClientMessage_ConnectionInit{ConnectionInit: &pb.ConnectionInit{Token: token, Layer: &layer}}})
+func (c *rawClient) init(token string) {
+	c.write(&pb.ClientMessage{Body: &pb.ClientMessage_ConnectionInit{ConnectionInit: &pb.ConnectionInit{Token: token, Layer: new(uint32(2))}}})
 }
 
-func (c *rawClient) login(token string, layer uint32) *rawClient {
+func (c *rawClient) login(token string) *rawClient {
 	c.t.Helper()
-	c.init(token, layer)
+	c.init(token)
 	if msg := c.next(); msg.GetConnectionOpen() == nil {
 		c.t.Fatalf("login: got %v", msg)
 	}

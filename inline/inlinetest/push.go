@@ -49,10 +49,8 @@ func (s *Server) broadcast(in *chat, st stamp, r render) {
 }
 
 // publish stores an update in a chat's bucket and pushes it.
-func (s *Server) publish(in *chat, r render) stamp {
-	st := s.store(&in.bucket, r)
-	s.broadcast(in, st, r)
-	return st
+func (s *Server) publish(in *chat, r render) {
+	s.broadcast(in, s.store(&in.bucket, r), r)
 }
 
 // tell stores an update in a user's bucket and pushes it.

@@ -19,7 +19,7 @@ func TestLoopback(t *testing.T) {
 	defer s.Close()
 	alice, claw := s.AddUser("Alice"), s.AddBot("clawbot")
 	dm := s.DM(alice, claw)
-	bot := dial(t, s.URL(), http.DefaultClient).login(claw.Token, 2)
+	bot := dial(t, s.URL(), http.DefaultClient).login(claw.Token)
 	bot.start(pb.Method_SEND_MESSAGE, sending(dm, "hello", 1))
 	if got, err := s.WaitMessages(t.Context(), dm, claw, 1); err != nil || got[0].Text != "hello" {
 		t.Fatalf("got %v, %v", got, err)
@@ -32,7 +32,7 @@ func TestLoopback(t *testing.T) {
 		t.Error("connected while down")
 	}
 	s.Up()
-	dial(t, s.URL(), http.DefaultClient).login(claw.Token, 2)
+	dial(t, s.URL(), http.DefaultClient).login(claw.Token)
 }
 
 func TestHandshake(t *testing.T) {
@@ -40,12 +40,12 @@ func TestHandshake(t *testing.T) {
 		c := l.dial()
 		c.write(ping)
 		l.equal("pong before a login", c.next().GetPong().GetNonce(), uint64(7))
-		c.init("Bearer "+l.claw.Token, 2)
+		c.init("Bearer "+l.claw.Token)
 		l.equal("prefixed token", c.next().GetConnectionError().GetReason(), pb.ConnectionError_INVALID_AUTH)
-		c.init(l.claw.Token, 2)
+		c.init(l.claw.Token)
 		l.equal("call right behind the init", c.fail(pb.Method_GET_ME, &pb.GetMeInput{}), pb.RpcError_INTERNAL_ERROR)
 		l.equal("opened", c.next().GetConnectionOpen() != nil, true)
-		c.init(l.claw.Token, 2)
+		c.init(l.claw.Token)
 		l.equal("a second init is answered", c.next() != nil, false)
 		l.equal("unknown method", c.fail(76, &pb.GetMeInput{}), pb.RpcError_BAD_REQUEST)
 
@@ -63,7 +63,7 @@ func TestSocketIsClosed(t *testing.T) {
 		l.equal("after", time.Since(start), 20*time.Second)
 
 		after := func(kind websocket.MessageType, data []byte) websocket.StatusCode {
-			c := l.dial().login(l.claw.Token, 2)
+			c := l.dial().login(l.claw.Token)
 			_ = c.ws.Write(l.t.Context(), kind, data)
 			return c.closedWith()
 		}
@@ -88,7 +88,7 @@ func TestIdleAndStall(t *testing.T) {
 		l.equal("heard while stalled", l.bot.next() != nil, false)
 		l.bot.closedWith()
 		l.equal("dropped after", time.Since(start), 118*time.Second)
-		l.dial().login(l.claw.Token, 2)
+		l.dial().login(l.claw.Token)
 	})
 }
 
@@ -110,9 +110,9 @@ func TestOutages(t *testing.T) {
 		l.Up()
 		l.RefuseNextLogins(1, pb.ConnectionError_UNAUTHORIZED)
 		c := l.dial()
-		c.init(l.claw.Token, 2)
+		c.init(l.claw.Token)
 		l.equal("refusal", c.next().GetConnectionError().GetReason(), pb.ConnectionError_UNAUTHORIZED)
-		c.login(l.claw.Token, 2)
+		c.login(l.claw.Token)
 		l.equal("dials", l.Dials(), 4)
 	})
 }
