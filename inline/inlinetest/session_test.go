@@ -40,7 +40,7 @@ func TestHandshake(t *testing.T) {
 		c := l.dial()
 		c.write(ping)
 		l.equal("pong before a login", c.next().GetPong().GetNonce(), uint64(7))
-		c.init("Bearer "+l.claw.Token)
+		c.init("Bearer " + l.claw.Token)
 		l.equal("prefixed token", c.next().GetConnectionError().GetReason(), pb.ConnectionError_INVALID_AUTH)
 		c.init(l.claw.Token)
 		l.equal("call right behind the init", c.fail(pb.Method_GET_ME, &pb.GetMeInput{}), pb.RpcError_INTERNAL_ERROR)
