@@ -48,6 +48,7 @@ func (a *attachment) inherit(turn protocol.Turn) {
 }
 
 func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Reply) {
+	a.opts.Log.Debug("a turn moved on", "chat", f.in.Chat, "key", f.in.Key, "state", turn.State, "reason", turn.Reason)
 	c, waits := a.chat(f.in.Chat), f.state != protocol.Adopted
 	if waits && (turn.State == protocol.Adopted || turn.State == protocol.Ended) {
 		a.taken(&f.in, answers)
@@ -55,7 +56,6 @@ func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Repl
 		c.pause.Reset()
 		if !f.counted {
 			a.dispatched.Add(1)
-			a.opts.Log.Debug("the agent took a request", "chat", f.in.Chat, "key", f.in.Key)
 		}
 	}
 	switch turn.State {

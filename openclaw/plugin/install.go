@@ -50,14 +50,14 @@ func Install(ctx context.Context, opts Options) error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	dir := filepath.Join(scratch, ID)
-	if err := Extract(dir); err != nil {
+	if err := extract(dir); err != nil {
 		return err
 	}
 	return openclaw(ctx, opts, "plugins", "install", dir, "--force", "--accept-capabilities")
 }
 
-// Extract writes the plugin's files to a new folder.
-func Extract(dir string) error {
+// extract writes the plugin's files to a new folder.
+func extract(dir string) error {
 	source, err := fs.Sub(files, "js")
 	if err != nil {
 		return err

@@ -111,7 +111,8 @@ async function converse(socket, host) {
       const result = await (method === "hello" ? hello(host, daemon, params) : methods[method](host, params));
       if (id) daemon.send({ id, result: result ?? {} });
     } catch (/** @type {any} */ error) {
-      if (id) daemon.send({ id, error: { code: error?.refused ?? "failed", message: String(error?.message ?? error) } });
+      if (id)
+        daemon.send({ id, error: { code: error?.refused ?? "failed", message: String(error?.message ?? error) } });
       else warn(`${method} failed: ${error}`);
     }
   }

@@ -99,7 +99,8 @@ export const spooled = async (account) => (await readdir(await folder(account, "
  * @param {string} name
  * @returns {Promise<Delivery>}
  */
-export const readSpooled = async (account, name) => JSON.parse(await readFile(join(account.dir, "spool", name), "utf8"));
+export const readSpooled = async (account, name) =>
+  JSON.parse(await readFile(join(account.dir, "spool", name), "utf8"));
 
 /**
  * @param {Account} account

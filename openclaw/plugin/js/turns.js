@@ -29,7 +29,7 @@ import { mark, spool } from "./store.js";
  * @property {number} since when it reached that state, on the monotonic clock
  * @property {string} session
  * @property {string} record the daemon's own, kept for its successor
- * @property {boolean} clearsQueue it is a command that cancels what waits in its session
+ * @property {boolean} [clearsQueue] it is a command that cancels what waits in its session
  * @property {boolean} [cleared] and it has done so
  * @property {AbortController} stop
  * @property {boolean} [taken] OpenClaw has adopted it, though its marker may not be on disk yet
@@ -76,9 +76,21 @@ function finish(account, turn, outcome) {
  * @param {Host} host
  * @param {any} route
  * @param {Message} message
+ */
+function asksToStop({ runtime, config }, route, { command, body }) {
+  /** @type {RegExp[]} */
+  const names = runtime.mentions.buildMentionRegexes(config(), route.agentId);
+  return isAbortRequestText(names.reduce((text, name) => text.replace(name, ""), command ?? body).trim());
+}
+
+/**
+ * @param {Host} host
+ * @param {any} route
+ * @param {Message} message
  * @param {number | undefined} returns
  */
-function contextOf({ account, runtime }, route, message, returns) {
+function contextOf(host, route, message, returns) {
+  const { account, runtime } = host;
   const { direct, chat, parent, sender, body } = message;
   const peer = direct ? { kind: "direct", id: sender.id } : { kind: "group", id: chat };
   return runtime.inbound.buildContext({
@@ -86,7 +98,8 @@ function contextOf({ account, runtime }, route, message, returns) {
     accountId: account.id,
     // OpenClaw can remember the id of a message that it never ran, and would drop the next offer without a word.
     messageId: returns ? `${message.messageId}-${returns}` : message.messageId,
-    timestamp: message.date * 1000,
+    // After a stop, OpenClaw silently skips whatever is not dated later: the rest of that second, and the operator's retries.
+    timestamp: asksToStop(host, route, message) ? undefined : message.date * 1000,
     from: fromOf({ ...peer, id: parent ?? peer.id }),
     sender: { id: sender.id, name: sender.name, username: sender.username, isBot: sender.bot },
     conversation: { ...peer, label: direct ? sender.name : message.title, parentId: parent },
@@ -122,7 +135,9 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
     ctxPayload,
     replyPipeline: {},
     delivery: {
-      durable: {},
+      // A durable send no longer shows whether the agent asked to quote, so a DM's unasked quote is taken off here.
+      durable: (/** @type {any} */ { replyToTag }) =>
+        ctxPayload.ChatType === "direct" && !replyToTag ? { replyToId: null } : {},
       observeMessageSent: true,
       preparePayload: (/** @type {unknown} */ payload) => (turn.aborted ? null : payload),
       deliver: async (/** @type {any} */ { text, replyToId, replyToTag, isError }) => {
@@ -173,6 +188,7 @@ async function run(host, turn, message) {
   try {
     const route = routeOf(host, message);
     turn.session = route.sessionKey;
+    turn.clearsQueue = asksToStop(host, route, message) || /^\/(new|reset)\b/i.test(message.command ?? "");
     const ctxPayload = contextOf(host, route, message, account.returns.get(turn.id));
     const outcome = await dispatch(host, turn, route, ctxPayload).catch(async (error) => {
       if (!turn.taken) throw error;
@@ -204,17 +220,8 @@ export function offer(host, { id, message, record }) {
   const { account } = host;
   const known = account.turns.get(id);
   if (known) return account.daemon?.send({ turn: describe(known) });
-  const text = message.command ?? message.body;
   /** @type {Turn} */
-  const turn = {
-    id,
-    state: "offered",
-    since: performance.now(),
-    session: "",
-    record,
-    clearsQueue: isAbortRequestText(text) || /^\/(new|reset)\b/i.test(text),
-    stop: new AbortController(),
-  };
+  const turn = { id, state: "offered", since: performance.now(), session: "", record, stop: new AbortController() };
   account.turns.set(id, turn);
   void run(host, turn, message).then((outcome) => finish(account, turn, outcome));
 }

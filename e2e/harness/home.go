@@ -1,0 +1,147 @@
+//go:build e2e
+
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Object is a JSON object.
+type Object = map[string]any
+
+// Home is a throwaway home folder with OpenClaw's settings in it.
+type Home struct {
+	Dir    string
+	State  string // OpenClaw's state folder
+	Config string // and its file
+	Env    []string
+	Model  *Model
+	port   int
+}
+
+// NewHome starts a model and writes settings with which OpenClaw runs offline against it. Those given are merged in.
+func NewHome(t testing.TB, settings Object) *Home {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "e2e") // t.TempDir would be too long for a socket's path
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	h := &Home{Dir: dir, State: filepath.Join(dir, ".openclaw"), Model: NewModel(t), port: freePort(t)}
+	h.Config = filepath.Join(h.State, "openclaw.json")
+	h.Env = []string{
+		"PATH=" + Path(t), "HOME=" + dir, "TMPDIR=" + filepath.Join(dir, "tmp"),
+		"OPENCLAW_STATE_DIR=" + h.State, "OPENCLAW_CONFIG_PATH=" + h.Config,
+		"OPENCLAW_DISABLE_BONJOUR=1", "OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_NO_RESPAWN=1", "OPENCLAW_EXEC_SHELL_SNAPSHOT=0",
+		"DO_NOT_TRACK=1", "NO_COLOR=1",
+		"NODE_COMPILE_CACHE=" + compileCache(t),
+	}
+	must(t, os.Mkdir(h.State, 0o700))
+	must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
+	WriteJSON(t, h.Config, merge(h.offline(), settings))
+	return h
+}
+
+// compileCache is shared by all homes, which shortens each start after the first.
+func compileCache(t testing.TB) string {
+	dir, err := root()
+	must(t, err)
+	return filepath.Join(dir, ".cache", "e2e", "node")
+}
+
+func (h *Home) offline() Object {
+	return Object{
+		"gateway": Object{
+			"mode": "local", "bind": "loopback", "port": h.port,
+			"auth": Object{"mode": "token", "token": "gateway-test-token"}, "controlUi": Object{"enabled": false},
+		},
+		"update":    Object{"checkOnStart": false},
+		"telemetry": Object{"enabled": false},
+		"discovery": Object{"mdns": Object{"mode": "off"}},
+		"browser":   Object{"enabled": false},
+		"logging":   Object{"file": filepath.Join(h.Dir, "openclaw.jsonl")},
+		"models": Object{"mode": "replace", "catalogRefresh": Object{"enabled": false}, "providers": Object{"stub": Object{
+			"baseUrl": h.Model.URL, "apiKey": "stub", "api": "openai-completions",
+			"models": []Object{{"id": "echo", "name": "Echo", "input": []string{"text", "image"}, "contextWindow": 200000, "maxTokens": 8192}},
+		}}},
+		"agents": Object{"defaults": Object{
+			"workspace": filepath.Join(h.Dir, "workspace"), "skipBootstrap": true,
+			"model": Object{"primary": "stub/echo"}, "heartbeat": Object{"every": "0m"},
+		}},
+		// An allow list keeps the bundled plugins off. Installing ours adds it to the list.
+		"plugins": Object{"allow": []string{"device-pair"}, "slots": Object{"memory": "none"}},
+		"tools":   Object{"toolSearch": false}, // or most tools would hide behind a search
+	}
+}
+
+func merge(base, over Object) Object {
+	for key, value := range over {
+		inner, wasObject := base[key].(Object)
+		if object, isObject := value.(Object); wasObject && isObject {
+			value = merge(inner, object)
+		}
+		base[key] = value
+	}
+	return base
+}
+
+// Configure merges settings into OpenClaw's file. A running gateway reloads it a moment later.
+func (h *Home) Configure(t testing.TB, settings Object) {
+	t.Helper()
+	raw, err := os.ReadFile(h.Config)
+	must(t, err)
+	var current Object
+	must(t, json.Unmarshal(raw, &current))
+	WriteJSON(t, h.Config, merge(current, settings))
+}
+
+// WriteJSON replaces a file in one step.
+func WriteJSON(t testing.TB, path string, value any) {
+	t.Helper()
+	raw, err := json.MarshalIndent(value, "", "  ")
+	must(t, err)
+	must(t, os.WriteFile(path+".new", raw, 0o600))
+	must(t, os.Rename(path+".new", path))
+}
+
+// StartGateway starts OpenClaw's gateway and waits until it is ready.
+func (h *Home) StartGateway(t testing.TB) *Process {
+	t.Helper()
+	gateway := h.Start(t, "openclaw", "gateway", "run")
+	ready, err := http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/readyz", h.port), nil)
+	must(t, err)
+	Eventually(t, "the gateway to be ready", func() bool {
+		if gateway.Exited() {
+			t.Fatal("the gateway has exited")
+		}
+		response, err := http.DefaultClient.Do(ready)
+		if err != nil {
+			return false
+		}
+		_ = response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	})
+	return gateway
+}
+
+// Socket is where the plugin listens for an account by default.
+func (h *Home) Socket(account string) string {
+	return filepath.Join(h.State, "inline-bridge", account+".sock")
+}
+
+// PluginFiles lists the markers and spool files that the plugin holds for an account.
+func (h *Home) PluginFiles(account string) []string {
+	files, _ := filepath.Glob(filepath.Join(h.State, "inline-bridge", account, "*", "*"))
+	return files
+}
+
+func freePort(t testing.TB) int {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().(*net.TCPAddr).Port
+}
