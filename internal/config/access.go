@@ -100,7 +100,9 @@ func (r *reader) groups(groups value, into *Access) {
 		} else if name != "*" {
 			r.failf(entry, `is not a chat: write its id, such as "123" or "chat:123", or "*" for every group`)
 		}
-		entry.respelt = entry.respelt || written != name
+		// The plugin looks a group's tool policy up under these spellings.
+		spellings := []string{name, "chat:" + name, "inline:" + name, "inline:chat:" + name}
+		entry.respelt = entry.respelt || !slices.Contains(spellings, strings.ToLower(written))
 		seen[name] = r.only(seen[name], entry)
 
 		var group Group
@@ -122,7 +124,7 @@ func toolPolicy(r *reader, v value, _ *Group) {
 	case !r.openClaws:
 		r.failf(v, "OpenClaw reads tool policy only from its own file, so this would restrict nothing: move it to channels.inline.groups in %s", OpenClawFile())
 	case v.respelt:
-		r.failf(v, `OpenClaw would not find this tool policy: put it under groups (not chats), write the chat's id bare ("123"), and mind the keys' letter case`)
+		r.failf(v, `OpenClaw would not find this tool policy: put it under groups (not chats), mind the keys' letter case, and write the account's and the chat's id plainly ("my-bot", "123")`)
 	default:
 		r.object(v)
 	}

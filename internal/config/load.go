@@ -81,10 +81,14 @@ func (r *reader) account(id string) *Account {
 	a := defaultsFor(id)
 	a.Path = r.path
 	top := match(r, accountKeys, r.channel())
+	r.requireAccount(id, top)
 	entry := r.find(top["accounts"], id, NormalizeAccount)
-	// OpenClaw finds an account under any spelling of its id.
-	entry.respelt = top["accounts"].respelt
+	entry.respelt = top["accounts"].respelt // the plugin finds an account under any spelling of its id
 	own := match(r, accountKeys, entry)
+	if groups := own["groups"]; groups.present() && !strings.EqualFold(entry.name, id) {
+		groups.respelt = true // OpenClaw's search for tool policy forgives letter case only
+		own["groups"] = groups
+	}
 	if nested := own["accounts"]; nested.present() {
 		r.failf(nested, "cannot be inside an account: move it up to channels.inline")
 	}
@@ -105,22 +109,21 @@ func (r *reader) account(id string) *Account {
 	}
 	token, fault := r.token(id, own, top)
 	a.Token, a.unusable = token, cmp.Or(a.unusable, fault)
-
-	// The default account needs no entry, unless there are others and nothing gives it a token.
-	others := r.keys(top["accounts"])
-	if !entry.present() && (id != DefaultAccount || len(others) > 0 && token == "" && fault == nil) {
-		r.noSuchAccount(id, top["accounts"], others)
-	}
 	return a
 }
 
-func (r *reader) noSuchAccount(id string, accounts value, written []string) {
-	names := []string{DefaultAccount}
-	if len(written) > 0 {
-		names = nil
-		for _, name := range written {
-			names = append(names, NormalizeAccount(name))
-		}
+// requireAccount counts accounts as the plugin does: the default one needs no entry if it is alone or has a token at the top.
+func (r *reader) requireAccount(id string, top map[string]value) {
+	accounts := top["accounts"]
+	var names []string
+	for _, name := range r.keys(accounts) {
+		names = append(names, NormalizeAccount(name))
+	}
+	if !slices.Contains(names, DefaultAccount) && (len(names) == 0 || isSet(top["token"]) || isSet(top["tokenFile"])) {
+		names = append(names, DefaultAccount)
+	}
+	if slices.Contains(names, id) {
+		return
 	}
 	e := accounts.errorf("there is no account %q: add it, or pass --account with one of: %s", id, strings.Join(names, ", "))
 	e.File, e.Key = cmp.Or(e.File, r.path, OpenClawFile()), "channels.inline.accounts"

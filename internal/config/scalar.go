@@ -64,15 +64,15 @@ func (r *reader) wholeNumber(v value, least int) int {
 }
 
 func (r *reader) duration(v value) time.Duration {
-	text, unit := strings.ToLower(strings.ReplaceAll(r.text(v), " ", "")), time.Duration(1)
+	text, factor := strings.ToLower(strings.ReplaceAll(r.text(v), " ", "")), int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, unit = days+"h", 24
+		text, factor = days+"h", 24
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 || d > math.MaxInt64/unit {
+	if err != nil || d <= 0 || int64(d) > math.MaxInt64/factor {
 		r.failf(v, `must be a time above zero with its unit, such as "90s", "30m", "12h" or "7d"`)
 	}
-	return d * unit
+	return d * time.Duration(factor)
 }
 
 func (r *reader) policy(v value, choices ...Policy) Policy {
@@ -112,14 +112,15 @@ func isLoopback(host string) bool {
 // maxSocketPath is the shortest limit among the systems that we run on.
 const maxSocketPath = 103
 
+// socket resolves the path as the plugin does.
 func (r *reader) socket(v value) string {
 	text := r.text(v)
-	path := resolvePath(text, "", openClawHome())
+	path := resolvePath(text, OpenClawStateDir(), home())
 	switch {
 	case v.respelt:
 		r.failf(v, "the plugin reads this key too, and minds letter case: write every key on the way as the manual does")
-	case !filepath.IsAbs(text) && !strings.HasPrefix(text, "~/"):
-		r.failf(v, "must start with / or ~/, so that the plugin and the daemon mean the same file")
+	case text == "":
+		r.failf(v, "is empty: give a path, or remove the key")
 	case len(path) > maxSocketPath:
 		r.failf(v, "is %d bytes long, and a socket's path may have %d: choose a shorter one", len(path), maxSocketPath)
 	}
