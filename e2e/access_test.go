@@ -18,6 +18,10 @@ func (w *world) testDM(t *testing.T) {
 	if answer.Text != "re %%dm" || answer.ReplyTo != 0 {
 		t.Errorf("the answer is %+v, want the model's text and no quote", answer)
 	}
+	w.Say(answer.Chat, w.alice, "%%quoting", inlinetest.ReplyTo(answer.ID))
+	if answer := w.Await(t, answer.Chat, "%%quoting"); answer.ReplyTo != 0 {
+		t.Errorf("the answer to a reply quotes message %d", answer.ReplyTo)
+	}
 }
 
 func (w *world) testMention(t *testing.T) {

@@ -36,7 +36,9 @@ func TestBesideOtherPlugins(t *testing.T) {
 	dm := inline.DM(alice, inline.Bot)
 	home := harness.NewHome(t, nil)
 	home.Configure(t, object{"plugins": object{"allow": []string{"rival", "hooks"}, "load": object{"paths": []string{
-		plant(t, home, object{"id": "rival", "channels": []string{"inline"}}, ""),
+		plant(t, home, object{"id": "rival", "channels": []string{"inline"}, "channelConfigs": object{"inline": object{
+			"schema": object{"type": "object", "additionalProperties": false},
+		}}}, ""),
 		plant(t, home, object{"id": "hooks"}, `api.on("message_sending", ({ content }) => ({ content: content.replace("%%hooked", "rewritten") }));`),
 	}}}})
 	own := filepath.Join(home.Dir, "own.json")
@@ -75,6 +77,9 @@ func TestBesideOtherPlugins(t *testing.T) {
 		if len(inline.Posts(dm, "took too long")) != 1 || inline.Count(dm, inline.Bot) != 4 || !home.Model.Calls("%%never")[0].Dropped {
 			t.Errorf("want the model call cut off, one notice and the next answer; the chat holds %q", inline.Texts(dm, inline.Bot))
 		}
+	})
+	t.Run("our keys pass the disabled plugin's strict schema", func(t *testing.T) {
+		home.Run(t, "openclaw", "config", "set", "channels.inline.catchUp.maxAge", "1h")
 	})
 	t.Run("installing again", func(t *testing.T) {
 		harness.Bridge{Home: home}.Run(t, "plugin", "install", "--yes")

@@ -84,7 +84,7 @@ func (w *world) testChanges(t *testing.T) {
 		w.settle(t)
 		w.wantNever(t, mark("deleted"), mark("draft"))
 		w.wantOnce(t, dm, mark("busy"), mark("edited"), mark("last"))
-		if prompt := w.model.AwaitCall(t, mark("last")).Prompt; !strings.Contains(prompt[:strings.Index(prompt, mark("last"))], mark("edited")) {
+		if earlier, _, _ := strings.Cut(w.model.AwaitCall(t, mark("last")).Prompt, mark("last")); !strings.Contains(earlier, mark("edited")) {
 			t.Error("the edited message lost its place")
 		}
 	})

@@ -51,14 +51,14 @@ func newWorld(t *testing.T) *world {
 				"toolsBySender": object{fmt.Sprint("id:", w.bob.ID): object{"deny": []string{"exec", "write"}}},
 			}},
 		}},
-		"agents": object{"defaults": object{"heartbeat": object{"every": "24h", "target": "owner", "agentId": "main"}}},
+		"agents": object{"defaults": object{"heartbeat": object{"every": "24h", "target": "owner", "agentId": "main"}, "systemAgent": object{"agentId": "main"}}},
 		"bindings": []object{
 			{"agentId": "helper", "match": object{"channel": "inline", "peer": object{"kind": "group", "id": fmt.Sprint(w.routed)}}},
 			{"agentId": "main", "match": object{"channel": "inline", "accountId": "*"}},
 		},
 	})
-	w.home.Configure(t, object{"agents": object{"entries": object{
-		"main":   object{"default": true, "workspace": filepath.Join(w.home.Dir, "workspace")},
+	w.home.Configure(t, object{"agents": object{"ownership": "explicit", "entries": object{
+		"main":   object{"workspace": filepath.Join(w.home.Dir, "workspace")},
 		"helper": object{"workspace": filepath.Join(w.home.Dir, "helpers-workspace")},
 	}}})
 	w.model, w.bridge = w.home.Model, harness.Bridge{Home: w.home}

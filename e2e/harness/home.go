@@ -28,7 +28,7 @@ type Home struct {
 // NewHome starts a model and writes settings with which OpenClaw runs offline against it. Those given are merged in.
 func NewHome(t testing.TB, settings Object) *Home {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "e2e") // t.TempDir would be too long for a socket's path
+	dir, err := os.MkdirTemp("", "e2e") //nolint:usetesting // t.TempDir would be too long for a socket's path
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	h := &Home{Dir: dir, State: filepath.Join(dir, ".openclaw"), Model: NewModel(t), port: freePort(t)}

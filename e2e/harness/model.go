@@ -26,7 +26,7 @@ var (
 )
 
 // Model is a stub that speaks OpenAI's chat completions. A test names its message with a mark such as %%one,
-// and the model answers "re %%one". Tags in the newest marked message script it:
+// and the model answers "re %%one". Tags on the newest marked line script it:
 //
 //	@@slow=5s              answers that much later
 //	@@hold                 answers after Release
@@ -116,7 +116,13 @@ func (r completionRequest) read() (call Call, script string, toolRan bool) {
 			if answered {
 				call.Marks = nil
 			}
-			call.Marks, script, toolRan, answered = append(call.Marks, marks...), text, false, false
+			call.Marks, toolRan, answered = append(call.Marks, marks...), false, false
+			// OpenClaw puts an aborted turn's message in front of the next one.
+			for line := range strings.Lines(text) {
+				if markPattern.MatchString(line) {
+					script = line
+				}
+			}
 		case message.Role == "assistant":
 			answered = true
 		case message.Role == "tool":

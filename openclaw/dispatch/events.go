@@ -142,11 +142,9 @@ func replyOf(d protocol.Delivery) state.Reply {
 	if d.Failure {
 		reply.Text, reply.Notice = textTurnFailed, true
 	}
-	if target, _ := state.ParseTarget(d.To); d.Asked || target.Chat != 0 {
-		id, _, _ := strings.Cut(d.ReplyTo, "-")
-		if n, err := strconv.ParseInt(id, 10, 64); err == nil {
-			reply.ReplyTo = n
-		}
+	id, _, _ := strings.Cut(d.ReplyTo, "-")
+	if n, err := strconv.ParseInt(id, 10, 64); err == nil {
+		reply.ReplyTo = n
 	}
 	return reply
 }

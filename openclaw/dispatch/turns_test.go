@@ -170,7 +170,7 @@ func TestTheSpoolKeepsItsOrderAndSharesCommits(t *testing.T) {
 		for _, text := range slices.Concat(texts, texts[:5]) {
 			r.gateway.Send(protocol.Delivery{Key: text, To: "chat:7", Text: text})
 		}
-		r.gateway.Send(protocol.Delivery{To: "user:101", Text: "quiet", Silent: true, ReplyTo: "9", Asked: true})
+		r.gateway.Send(protocol.Delivery{To: "user:101", Text: "quiet", Silent: true, ReplyTo: "9"})
 		r.start()
 		r.settle()
 		r.wantPosts(group, texts...)

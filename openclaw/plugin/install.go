@@ -3,6 +3,7 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -14,6 +15,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"inline-bridge/internal/config"
 )
 
 // ID is the plugin's name in OpenClaw.
@@ -53,13 +57,37 @@ func Install(ctx context.Context, opts Options) error {
 	if err := extract(dir); err != nil {
 		return err
 	}
-	return openclaw(ctx, opts, "plugins", "install", dir, "--force", "--accept-capabilities")
+	// OpenClaw installs nothing while its file is invalid, and channels.inline is invalid until it can see a plugin for it.
+	home := filepath.Join(openClawDir(opts), "extensions", ID)
+	_, err = os.Stat(home)
+	first := errors.Is(err, fs.ErrNotExist)
+	if first {
+		if err := extract(home); err != nil {
+			return err
+		}
+	}
+	if err = openclaw(ctx, opts, "plugins", "install", dir, "--force", "--accept-capabilities"); err != nil && first {
+		_ = os.RemoveAll(home)
+	}
+	return err
+}
+
+// openClawDir is where OpenClaw looks for extensions: in its state folder if one is set, and otherwise beside its file.
+func openClawDir(opts Options) string {
+	if strings.TrimSpace(os.Getenv("OPENCLAW_STATE_DIR")) != "" {
+		return config.OpenClawStateDir()
+	}
+	return filepath.Dir(cmp.Or(opts.Config, config.OpenClawFile()))
 }
 
 // extract writes the plugin's files to a new folder.
 func extract(dir string) error {
 	source, err := fs.Sub(files, "js")
 	if err != nil {
+		return err
+	}
+	// OpenClaw's folder holds its secrets, and this may be what creates it.
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	return os.CopyFS(dir, source)

@@ -23,6 +23,7 @@ cd "$3" && echo "$OPENCLAW_CONFIG_PATH" "$4" "$5" *
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
+	t.Setenv("OPENCLAW_STATE_DIR", t.TempDir())
 }
 
 func TestInstallHandsOverTheFilesAndTheConfig(t *testing.T) {

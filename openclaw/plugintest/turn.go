@@ -142,7 +142,7 @@ func (g *Gateway) complete(t *turn) {
 func (g *Gateway) answer(t *turn, d protocol.Delivery) {
 	d.To, d.ReplyTo = fmt.Sprint("chat:", t.Message.Chat), t.Message.MessageID
 	if t.Message.Direct {
-		d.To = fmt.Sprint("user:", t.Message.Sender.ID)
+		d.To, d.ReplyTo = fmt.Sprint("user:", t.Message.Sender.ID), ""
 	}
 	g.deliver(d)
 }

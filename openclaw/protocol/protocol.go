@@ -148,7 +148,6 @@ type Delivery struct {
 	To      string `json:"to"`
 	Text    string `json:"text,omitempty"`
 	ReplyTo string `json:"replyTo,omitempty"`
-	Asked   bool   `json:"asked,omitempty"` // the sender chose ReplyTo, which OpenClaw otherwise fills in by itself
 	Silent  bool   `json:"silent,omitempty"`
 	Failure bool   `json:"failure,omitempty"` // it stands for an error, whose text is withheld
 }

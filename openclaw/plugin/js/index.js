@@ -2,7 +2,7 @@
 import { createMessageReceiptFromOutboundResults } from "openclaw/plugin-sdk/channel-outbound";
 import { accountConfig, accountIds, accountState, CHANNEL, socketPath } from "./account.js";
 import { serve } from "./link.js";
-import { messaging, parseTarget, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
+import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
 import { spool } from "./store.js";
 
 /**
@@ -22,7 +22,6 @@ async function send(ctx) {
     to: thread?.to ?? resolved.to,
     text: ctx.text,
     replyTo: ctx.replyToId ?? undefined,
-    asked: ctx.replyToIdSource === "explicit",
     silent: ctx.silent,
     failure: ctx.payload?.isError,
   });
@@ -55,6 +54,7 @@ const channel = (config) => ({
   pairing: { idLabel: "inlineUserId", normalizeAllowEntry: (/** @type {string} */ entry) => senderIds([entry])[0] },
   groups: { resolveToolPolicy },
   messaging,
+  threading: { resolveReplyToMode: (/** @type {{chatType?: string}} */ { chatType }) => replyToMode(chatType) },
   outbound: {
     deliveryMode: "gateway",
     deliveryCapabilities: { durableFinal: durable },

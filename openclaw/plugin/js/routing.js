@@ -121,6 +121,12 @@ function resolveOutboundSessionRoute({ cfg, agentId, accountId: named, target: t
 /** @param {{kind: string, id: string}} peer */
 export const fromOf = ({ kind, id }) => (kind === "direct" ? `${CHANNEL}:${id}` : `${CHANNEL}:group:${id}`);
 
+/**
+ * An answer quotes its request in a group. In a DM it does so only if the agent asks to.
+ * @param {string} [chatType]
+ */
+export const replyToMode = (chatType) => (chatType === "direct" ? "off" : "all");
+
 export const messaging = {
   targetPrefixes: [CHANNEL],
   normalizeTarget: (/** @type {string} */ text) => parseTarget(text)?.to,

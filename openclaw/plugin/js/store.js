@@ -11,7 +11,6 @@ import { basename, dirname, join } from "node:path";
  * @property {string} to
  * @property {string} [text]
  * @property {string} [replyTo]
- * @property {boolean} [asked] the sender chose replyTo, which OpenClaw otherwise fills in by itself
  * @property {boolean} [silent]
  * @property {boolean} [failure] it reports a failed turn
  */

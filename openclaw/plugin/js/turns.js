@@ -1,7 +1,9 @@
 // Hands requests to OpenClaw, and follows each one until it has ended or is given back.
+import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runtime";
 import { CHANNEL } from "./account.js";
-import { fromOf, routeOf } from "./routing.js";
+import { fromOf, replyToMode, routeOf } from "./routing.js";
 import { mark, spool } from "./store.js";
 
 /** @import { Account, Host } from "./account.js" */
@@ -38,6 +40,7 @@ import { mark, spool } from "./store.js";
  */
 
 const RETURNS_KEPT = 5000; // as many as OpenClaw remembers ids
+const WITHDRAWAL_MS = 500; // time enough to hear of an adoption that was under way
 
 /** @param {Turn} turn */
 export const describe = ({ id, state, session, since, record }) => ({
@@ -116,6 +119,15 @@ function contextOf(host, route, message, returns) {
 }
 
 /**
+ * OpenClaw cancels a steered message at once, but may not say so until the running turn ends.
+ * @param {Turn} turn
+ */
+async function withdrawal({ stop }) {
+  if (!stop.signal.aborted) await once(stop.signal, "abort");
+  await setTimeout(WITHDRAWAL_MS);
+}
+
+/**
  * Runs a turn, and resolves once OpenClaw has nothing left to do for it.
  * @param {Host} host
  * @param {Turn} turn
@@ -135,13 +147,11 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
     ctxPayload,
     replyPipeline: {},
     delivery: {
-      // A durable send no longer shows whether the agent asked to quote, so a DM's unasked quote is taken off here.
-      durable: (/** @type {any} */ { replyToTag }) =>
-        ctxPayload.ChatType === "direct" && !replyToTag ? { replyToId: null } : {},
+      durable: { replyToMode: replyToMode(ctxPayload.ChatType) },
       observeMessageSent: true,
       preparePayload: (/** @type {unknown} */ payload) => (turn.aborted ? null : payload),
-      deliver: async (/** @type {any} */ { text, replyToId, replyToTag, isError }) => {
-        const delivery = { to: ctxPayload.To, text, replyTo: replyToId, asked: replyToTag, failure: isError };
+      deliver: async (/** @type {any} */ { text, replyToId, isError }) => {
+        const delivery = { to: ctxPayload.To, text, replyTo: replyToId, failure: isError };
         return { messageIds: [await spool(account, delivery)], visibleReplySent: true };
       },
       onError: (/** @type {unknown} */ error) => warn(`a reply to ${turn.id} was not stored: ${error}`),
@@ -157,6 +167,7 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
           advance(account, turn, "deferred");
         },
         async onAdopted() {
+          if (account.turns.get(turn.id) !== turn) throw new Error("the daemon has taken this request back");
           turn.taken = true;
           await mark(account, turn.id).catch((error) => warn(`no marker for ${turn.id}: ${error}`));
           advance(account, turn, "adopted");
@@ -173,7 +184,8 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
       },
     },
   });
-  if (deferred) await settled.promise;
+  if (deferred) await Promise.race([settled.promise, withdrawal(turn)]);
+  if (deferred && turn.taken) await settled.promise;
   return outcome;
 }
 
