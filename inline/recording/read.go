@@ -58,6 +58,7 @@ func Read(r io.Reader) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
 		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 		lines.Buffer(nil, maxLineBytes)
+		lines.Split(scanLinesOnce())
 		number := 0
 		for lines.Scan() {
 			number++
@@ -81,6 +82,19 @@ func Read(r io.Reader) iter.Seq2[Frame, error] {
 		if err != nil {
 			yield(Frame{Line: number + 1}, fmt.Errorf("line %d: %w", number+1, err))
 		}
+	}
+}
+
+// scanLinesOnce is bufio.ScanLines without its search from the start of the line after every read, which is quadratic.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
 	}
 }
 

@@ -45,13 +45,13 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
-// Parse reads one value. Beyond JSON5 it takes a bare number as a key, and a text with no value as an empty object.
+// Parse reads one value. Beyond JSON5 it takes a bare number as a key.
 func Parse(text string) (*Node, *SyntaxError) {
 	p := &parser{rest: text, line: 1}
-	root := &Node{Kind: Object, Line: 1}
-	if p.skipSpace(); p.rest != "" {
-		root = p.value(0)
+	if p.skipSpace(); p.rest == "" {
+		p.fail(1, "the file is empty: restore it, or write {} for the defaults")
 	}
+	root := p.value(0)
 	if p.skipSpace(); p.rest != "" {
 		p.fail(p.line, "text follows the end of the settings: check for a missing { or an extra }")
 	}

@@ -38,7 +38,6 @@ func TestParse(t *testing.T) {
 		text string
 		want any
 	}{
-		{"// only a comment", map[string]any{}},
 		{"\ufeff/** a **/{é$_/*b*/:\u00a0[true,null,],7:{},}//c", map[string]any{"é$_": []any{true, nil}, "7": map[string]any{}}},
 		{"[+0x1F,.5,5.,-Infinity,1e3]", []any{json.Number("+0x1F"), json.Number(".5"), json.Number("5."), json.Number("-Infinity"), json.Number("1e3")}},
 		{`'it\'s "\x41\u00e9\v\0\q\ud83d\ude00\ud83d\u0041"'`, "it's \"Aé\v\x00q😀\ufffdA\""},
@@ -76,6 +75,7 @@ func TestSyntaxErrors(t *testing.T) {
 		"{\n# SECRET\n}":             "line 2: expected a key, in quotes unless it is one word: a comment starts with //",
 		"{my-bot: {}}":               "needs quotes",
 		"[1,,2]":                     "expected a value",
+		"// only a comment":          "the file is empty",
 		"{} }":                       "text follows",
 		"{}\n/* SECRET":              "line 2: this comment is never closed",
 		`'C:\users'`:                 "backslash",
