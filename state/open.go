@@ -7,10 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // FormatVersion is the layout that this program reads and writes.
@@ -35,34 +33,53 @@ func Path(dir, account string) string { return filepath.Join(dir, account+".db")
 // Open opens the file, or creates it, and holds its lock until Close.
 func Open(path string, opts Options) (*Store, error) {
 	s := &Store{path: path, beforeCommit: opts.BeforeCommit, failed: make(chan struct{})}
+	var file *os.File
 	err := s.guard(func() (err error) {
-		info, err := os.Stat(path)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			err = create(path, opts)
-		case err == nil && info.Size() == 0:
-			err = fmt.Errorf("%w: it is empty", ErrDamaged) // bbolt would start afresh in it
 		}
 		if err != nil {
 			return err
 		}
-		if s.db, err = openBolt(path, opts); err != nil {
+		if file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
 			return err
 		}
-		return errors.Join(os.Chmod(path, 0o600), s.db.View(s.verify))
+		if err := lockAndCheck(file); err != nil {
+			return err
+		}
+		if s.db, err = openBolt(file, opts); err != nil {
+			return err
+		}
+		return errors.Join(s.db.View(s.verify), file.Chmod(0o600))
 	})
 	if err != nil {
 		if s.db != nil {
 			_ = s.db.Close()
 		}
+		_ = file.Close() // it may be nil, or closed already
 		return nil, err
 	}
 	return s, nil
 }
 
-func openBolt(path string, opts Options) (*bolt.DB, error) {
-	return bolt.Open(path, 0o600, &bolt.Options{
-		Timeout:      time.Nanosecond, // try the lock once; zero would wait for ever
+// lockAndCheck takes the lock that bbolt would, so that the pages hold still while they are checked.
+func lockAndCheck(file *os.File) error {
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return ErrLocked
+	} else if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return checkPages(file, info.Size())
+}
+
+// openBolt hands the file over to bbolt, which closes it.
+func openBolt(file *os.File, opts Options) (*bolt.DB, error) {
+	return bolt.Open(file.Name(), 0o600, &bolt.Options{
+		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return file, nil },
 		FreelistType: bolt.FreelistMapType,
 		NoSync:       opts.NoSync,
 		NoGrowSync:   opts.NoSync,
@@ -80,10 +97,7 @@ func create(path string, opts Options) error {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := draft.Close(); err != nil {
-		return err
-	}
-	db, err := openBolt(draft.Name(), opts)
+	db, err := openBolt(draft, opts)
 	if err != nil {
 		return err
 	}
@@ -109,7 +123,7 @@ func initialise(raw *bolt.Tx) error {
 	tx := Tx{raw: raw}
 	tx.put(metaBucket, versionKey, FormatVersion)
 	tx.PutMeta(Meta{})
-	return tx.err
+	return tx.storeDigest()
 }
 
 func syncDir(path string) error {
@@ -122,9 +136,6 @@ func syncDir(path string) error {
 
 func (s *Store) verify(raw *bolt.Tx) error {
 	tx := Tx{raw: raw}
-	if info, err := os.Stat(s.path); err == nil && info.Size() < raw.Size() {
-		return fmt.Errorf("%w: it is cut short", ErrDamaged)
-	}
 	if tx.bucket(metaBucket) == nil {
 		return fmt.Errorf("%w: it is not an inline-bridge state file", ErrForeign)
 	}
@@ -136,26 +147,23 @@ func (s *Store) verify(raw *bolt.Tx) error {
 			return fmt.Errorf("%w: its %q bucket is missing", ErrDamaged, name)
 		}
 	}
+	tx.checkDigest()
 	s.SetClockOffset(tx.Meta().ClockOffset)
 	return tx.err
 }
 
 // explain names the file and the way out.
 func explain(path string, err error) error {
-	var errno syscall.Errno
 	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
+	case errors.Is(err, ErrLocked):
 		err = fmt.Errorf("%w; stop that one, or give this one its own --account or --state-dir", ErrLocked)
 	case errors.Is(err, ErrForeign):
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		err = fmt.Errorf("%w; free some space and start again: Inline keeps what arrives meanwhile", err)
-	case errors.As(err, &errno):
-		err = fmt.Errorf("%w; check the disk and the file's permissions, and start again: Inline keeps what arrives meanwhile", err)
-	default:
-		if !errors.Is(err, ErrDamaged) {
-			err = fmt.Errorf("%w: %w", ErrDamaged, err)
-		}
+	case errors.Is(err, ErrDamaged):
 		err = fmt.Errorf("%w; restore a backup, or move the file away to start afresh without the messages that waited in it", err)
+	default: // bbolt keeps only the text of some disk errors, and a sound file must never be called damaged
+		err = fmt.Errorf("%w; check the disk's free space and the file's permissions, and start again: Inline keeps what arrives meanwhile", err)
 	}
 	return fmt.Errorf("state file %s: %w", path, err)
 }

@@ -88,9 +88,9 @@ func (s *Store) commit(writes []func(*Tx)) error {
 			case tx.writes == 0:
 				return errUnchanged
 			case s.beforeCommit != nil:
-				return s.beforeCommit()
+				tx.fail(s.beforeCommit())
 			}
-			return nil
+			return tx.storeDigest()
 		})
 		if errors.Is(err, errUnchanged) {
 			return nil

@@ -36,6 +36,8 @@ type Tx struct {
 	err    error
 	writes int
 
+	digestChange uint64
+
 	wokenChats     []int64
 	wokenAddresses []Address
 }
@@ -88,6 +90,7 @@ func (tx *Tx) bucket(name string) *bolt.Bucket { return tx.raw.Bucket([]byte(nam
 
 func (tx *Tx) next(bucket string) uint64 {
 	n, err := tx.bucket(bucket).NextSequence()
+	tx.digestChange++
 	tx.fail(err)
 	return n
 }
@@ -99,6 +102,8 @@ func (tx *Tx) has(bucket string, k []byte) bool {
 
 func (tx *Tx) putRaw(bucket string, k, value []byte) {
 	tx.writes++
+	tx.uncount(bucket, k)
+	tx.digestChange += entrySum(bucket, k, value)
 	tx.fail(tx.bucket(bucket).Put(k, value))
 }
 
@@ -110,6 +115,7 @@ func (tx *Tx) put(bucket string, k []byte, record any) {
 
 func (tx *Tx) remove(bucket string, k []byte) {
 	tx.writes++
+	tx.uncount(bucket, k)
 	tx.fail(tx.bucket(bucket).Delete(k))
 }
 
