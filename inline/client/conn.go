@@ -218,7 +218,7 @@ func (c *conn) call(ctx context.Context, input proto.Message) (*pb.RpcResult, er
 	c.mu.Unlock()
 	defer c.answer(id, nil)
 
-	call := newCall(input)
+	call, began := newCall(input), time.Now()
 	if err := c.send(ctx, &pb.ClientMessage{Id: id, Body: &pb.ClientMessage_RpcCall{RpcCall: call}}); err != nil {
 		return nil, err
 	}
@@ -229,7 +229,9 @@ func (c *conn) call(ctx context.Context, input proto.Message) (*pb.RpcResult, er
 		return nil, context.Cause(ctx)
 	case frame := <-answer:
 		if refusal := frame.GetRpcError(); refusal != nil {
-			return nil, c.refusal(refusal)
+			err := c.refusal(refusal)
+			err.Took = time.Since(began)
+			return nil, err
 		}
 		if !answers(frame.GetRpcResult(), input) {
 			return nil, fmt.Errorf("%s got a result of another kind", call.GetMethod())

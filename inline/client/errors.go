@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	pb "inline-bridge/proto"
 )
@@ -25,6 +26,7 @@ type Error struct {
 	Code    pb.RpcError_Code
 	Status  int
 	Message string
+	Took    time.Duration // from the call to the refusal, without any wait for the link
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s: %q", e.Code, e.Message) }

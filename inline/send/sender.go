@@ -3,6 +3,7 @@ package send
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -18,7 +19,9 @@ import (
 
 const (
 	chatsAtOnce = 512
-	// The pauses between tries add up to less than 30 s. Outages are waited out in the client, and use up none.
+	// Outages are waited out in the client, and use up neither tries nor patience. An unanswered send may well have been
+	// posted, so it uses up only a try.
+	patience    = 30 * time.Second
 	maxTries    = 10
 	noticeTries = 3
 	firstPause  = 200 * time.Millisecond
@@ -108,18 +111,24 @@ func (s *Sender) post(ctx context.Context, out *state.Outbound, firstContact boo
 	}
 	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstPause), backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(longPause), backoff.WithMaxElapsedTime(0))
-	return backoff.Retry(func() (err error) {
+	var spent time.Duration
+	return backoff.RetryNotify(func() (err error) {
 		if firstContact { // a send fails until the DM exists, and this creates it
 			_, err = s.opts.Server.Call(ctx, &pb.GetChatInput{PeerId: input.GetPeerId()})
 		}
 		if err == nil {
 			_, err = s.opts.Server.Call(ctx, input)
 		}
-		if client.Permanent(err) {
+		var took time.Duration
+		if refusal, ok := errors.AsType[*client.Error](err); ok {
+			took = refusal.Took
+		}
+		// Stop when one more pause and one more such refusal might not fit.
+		if spent += took; client.Permanent(err) || took > 0 && spent+2*longPause+took > patience {
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithContext(backoff.WithMaxRetries(pause, tries-1), ctx))
+	}, backoff.WithContext(backoff.WithMaxRetries(pause, tries-1), ctx), func(_ error, paused time.Duration) { spent += paused })
 }
 
 // park sets aside what is left of a refused reply, so that the chat moves on.
