@@ -99,3 +99,16 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 		refused(fmt.Sprintf("byte %d as %#x", at, data[at]), data)
 	}
 }
+
+func BenchmarkOpen(b *testing.B) {
+	s := fresh(b)
+	must(b, s.Update(func(tx *Tx) {
+		for i := range int64(200_000) {
+			tx.PutTaken(i/200, i%200, Taken{Date: i})
+		}
+	}))
+	for b.Loop() {
+		must(b, s.Close())
+		s = open(b, s.path, Options{})
+	}
+}

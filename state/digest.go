@@ -30,17 +30,8 @@ func (tx *Tx) storeDigest() error {
 	return tx.err
 }
 
-func (tx *Tx) checkDigest() {
-	var sum uint64
-	for _, bucket := range buckets {
-		sum += tx.bucket(bucket).Sequence()
-		for k, value := range tx.entries(bucket, nil, nil) {
-			if bucket != metaBucket || !bytes.Equal(k, digestKey) {
-				sum += entrySum(bucket, k, value)
-			}
-		}
-	}
-	if stored, _ := get[uint64](tx, metaBucket, digestKey); stored != sum {
+func (tx *Tx) checkDigest(found uint64) {
+	if stored, _ := get[uint64](tx, metaBucket, digestKey); stored != found {
 		tx.fail(fmt.Errorf("%w: records are missing or changed", ErrDamaged))
 	}
 }

@@ -44,13 +44,14 @@ func Open(path string, opts Options) (*Store, error) {
 		if file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
 			return err
 		}
-		if err := lockAndCheck(file); err != nil {
+		digest, err := lockAndCheck(file)
+		if err != nil {
 			return err
 		}
 		if s.db, err = openBolt(file, opts); err != nil {
 			return err
 		}
-		return errors.Join(s.db.View(s.verify), file.Chmod(0o600))
+		return errors.Join(s.db.View(func(raw *bolt.Tx) error { return s.verify(raw, digest) }), file.Chmod(0o600))
 	})
 	if err != nil {
 		if s.db != nil {
@@ -63,15 +64,15 @@ func Open(path string, opts Options) (*Store, error) {
 }
 
 // lockAndCheck takes the lock that bbolt would, so that the pages hold still while they are checked.
-func lockAndCheck(file *os.File) error {
+func lockAndCheck(file *os.File) (digest uint64, err error) {
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return ErrLocked
+		return 0, ErrLocked
 	} else if err != nil {
-		return err
+		return 0, err
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	return checkPages(file, info.Size())
 }
@@ -134,7 +135,7 @@ func syncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (s *Store) verify(raw *bolt.Tx) error {
+func (s *Store) verify(raw *bolt.Tx, digest uint64) error {
 	tx := Tx{raw: raw}
 	if tx.bucket(metaBucket) == nil {
 		return fmt.Errorf("%w: it is not an inline-bridge state file", ErrForeign)
@@ -147,7 +148,7 @@ func (s *Store) verify(raw *bolt.Tx) error {
 			return fmt.Errorf("%w: its %q bucket is missing", ErrDamaged, name)
 		}
 	}
-	tx.checkDigest()
+	tx.checkDigest(digest)
 	s.SetClockOffset(tx.Meta().ClockOffset)
 	return tx.err
 }

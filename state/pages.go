@@ -36,13 +36,15 @@ type pageWalk struct {
 	file     io.ReaderAt
 	pageSize uint64
 	claimed  []bool
+	digest   uint64
 	err      error
 }
 
-// checkPages makes sure that each page is either in one tree, once, or free.
-func checkPages(file io.ReaderAt, size int64) error {
+// checkPages makes sure that each page is either in one tree, once, or free, and adds up the digest on the way.
+// It reads with plain calls, so that a large file does not end up resident in the memory map.
+func checkPages(file io.ReaderAt, size int64) (digest uint64, err error) {
 	if size == 0 {
-		return fmt.Errorf("%w: it is empty", ErrDamaged)
+		return 0, fmt.Errorf("%w: it is empty", ErrDamaged)
 	}
 	w := &pageWalk{file: file}
 	meta := w.meta(0)
@@ -52,16 +54,16 @@ func checkPages(file io.ReaderAt, size int64) error {
 	}
 	root, freelist, pages := u64(meta[16:]), u64(meta[32:]), u64(meta[40:])
 	if !w.require(pages*w.pageSize <= uint64(size), "it is cut short") {
-		return w.err
+		return 0, w.err
 	}
 	w.claimed = make([]bool, pages)
 	w.claim(0)
 	w.claim(1)
-	w.tree(w.page(root))
+	w.tree("", w.page(root))
 	if freelist != math.MaxUint64 { // another program's file may keep none
 		w.freelist(w.page(freelist))
 	}
-	return w.err
+	return w.digest, w.err
 }
 
 func (w *pageWalk) require(sound bool, problem string) bool {
@@ -114,7 +116,7 @@ func (w *pageWalk) page(id uint64) []byte {
 }
 
 // tree checks all that lies under a page, and returns its first key.
-func (w *pageWalk) tree(page []byte) (first []byte) {
+func (w *pageWalk) tree(bucket string, page []byte) (first []byte) {
 	if w.err != nil {
 		return nil
 	}
@@ -125,12 +127,14 @@ func (w *pageWalk) tree(page []byte) (first []byte) {
 		var k []byte
 		if kind == branchPage {
 			k = element[u32(element):][:u32(element[4:])]
-			w.require(bytes.Equal(k, w.tree(w.page(u64(element[8:])))), "its index is wrong")
+			w.require(bytes.Equal(k, w.tree(bucket, w.page(u64(element[8:])))), "its index is wrong")
 		} else {
 			entry, keySize := element[u32(element[4:]):], u32(element[8:])
 			k = entry[:keySize]
 			if value := entry[keySize:][:u32(element[12:])]; u32(element)&bucketEntry != 0 {
-				w.bucket(value)
+				w.bucket(string(k), value)
+			} else if bucket != metaBucket || !bytes.Equal(k, digestKey) {
+				w.digest += entrySum(bucket, k, value)
 			}
 		}
 		if i == 0 {
@@ -140,11 +144,12 @@ func (w *pageWalk) tree(page []byte) (first []byte) {
 	return first
 }
 
-func (w *pageWalk) bucket(value []byte) {
+func (w *pageWalk) bucket(name string, value []byte) {
+	w.digest += u64(value[8:]) // its sequence
 	if root := u64(value); root != 0 {
-		w.tree(w.page(root))
+		w.tree(name, w.page(root))
 	} else if inline := value[headerSize:len(value):len(value)]; w.require(u64(inline) == 0 && u16(inline[8:]) == leafPage, "a bucket is wrong") {
-		w.tree(inline)
+		w.tree(name, inline)
 	}
 }
 

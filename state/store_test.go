@@ -172,7 +172,7 @@ func TestMarkersAndOffersAreBounded(t *testing.T) {
 
 func FuzzParseTarget(f *testing.F) {
 	for text, want := range map[string]Target{
-		"chat:7": {Chat: 7}, " Inline:USER: 7\r\n": {User: 7}, "7": {User: 7, Chat: 7},
+		"chat:7": {Chat: 7}, "\tInline:USER: 7\r\n": {User: 7}, "7": {User: 7, Chat: 7},
 		"": {}, "0": {}, "chat:-7": {}, "chat:7:8": {}, "group:7": {}, "user:9223372036854775808": {},
 	} {
 		if got, _ := ParseTarget(text); got != want {
