@@ -35,6 +35,9 @@ inline-bridge catchup --dry-run --chat 7`,
 
 func catchup(c *cli.Context) error {
 	request := control.CatchUp{Wait: c.Duration("wait")}
+	if request.Wait <= 0 {
+		return misuse(c, "--wait takes a time above zero, such as 30s")
+	}
 	if c.IsSet("chat") {
 		target, err := state.ParseTarget(c.String("chat"))
 		if request.Chat = target.Chat; err != nil || target.Chat == 0 {

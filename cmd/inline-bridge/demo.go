@@ -2,6 +2,8 @@ package main
 
 import (
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,7 +27,10 @@ printf 'one\n/crash\ntwo\n/cut\nthree\n' | inline-bridge demo`,
 			if c.Bool("json") {
 				opts.Out = os.Stderr
 			}
-			result, err := demo.Run(c.Context, opts)
+			// Dying of a closed terminal or pipe, or of a second Ctrl-C, would leave the demo's daemon running.
+			ctx, stop := signal.NotifyContext(c.Context, syscall.SIGHUP, syscall.SIGPIPE, os.Interrupt)
+			defer stop()
+			result, err := demo.Run(ctx, opts)
 			if err == nil && c.Bool("json") {
 				return printJSON(result)
 			}

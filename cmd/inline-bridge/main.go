@@ -55,14 +55,13 @@ func execute(args []string) int {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:            "inline-bridge",
-		Usage:           "make the Inline team chat a channel of your OpenClaw agent",
-		Version:         buildVersion(),
-		HideHelpCommand: true,
-		Commands:        []*cli.Command{runCommand(), catchupCommand(), replayCommand(), demoCommand(), pluginCommand()},
-		Action:          needsSubcommand,
-		OnUsageError:    onUsageError,
-		ExitErrHandler:  func(*cli.Context, error) {}, // execute chooses the exit code
+		Name:           "inline-bridge",
+		Usage:          "make the Inline team chat a channel of your OpenClaw agent",
+		Version:        buildVersion(),
+		Commands:       []*cli.Command{runCommand(), catchupCommand(), replayCommand(), demoCommand(), pluginCommand()},
+		Action:         needsSubcommand,
+		OnUsageError:   onUsageError,
+		ExitErrHandler: func(*cli.Context, error) {}, // execute chooses the exit code
 	}
 	addCommonFlags(app.Commands)
 	return app

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -21,9 +22,14 @@ func count(n int, noun string) string { return english.Plural(n, noun, "") }
 func printJSON(v any) error { return writeJSON(os.Stdout, v) }
 
 func writeJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, terminal.JSON(line.String()))
+	return err
 }
 
 // listDispatches prints a line for each dispatch that produce shows: JSON, or text with a count at the end.

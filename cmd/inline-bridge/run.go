@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -27,6 +28,20 @@ inline-bridge run --agent echo --config bot.json5 --record traffic.jsonl`,
 	}
 }
 
+// recordFile tells of the failed write at which a recording ends. The daemon carries on without it.
+type recordFile struct {
+	file *os.File
+	log  *slog.Logger
+}
+
+func (r recordFile) Write(line []byte) (int, error) {
+	n, err := r.file.Write(line)
+	if err != nil {
+		r.log.Error("the recording has stopped", "error", err)
+	}
+	return n, err
+}
+
 func run(c *cli.Context) (err error) {
 	opts, err := bridgeOptions(c)
 	if err != nil {
@@ -38,7 +53,7 @@ func run(c *cli.Context) (err error) {
 			return fmt.Errorf("--record: %w", openErr)
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		opts.Record = file
+		opts.Record = recordFile{file, opts.Log}
 	}
 	return bridge.Serve(c.Context, opts)
 }

@@ -66,6 +66,8 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		switch arg := rest[0]; {
 		case arg == "--":
 			return slices.Concat(flags, positional, rest[1:])
+		case arg == "--help" || arg == "-h": // the library would take an argument for a topic
+			return append(args[:2:2], arg)
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			positional = append(positional, arg)
 		case !takesValue(commands[i], strings.TrimLeft(arg, "-")):

@@ -19,10 +19,24 @@ func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // Line spells out whatever in the text could steer a terminal or start a new line.
 func Line(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// JSON is Line for encoded JSON, whose meaning it keeps. The encoder leaves DEL, C1 and bidi controls as they are.
+func JSON(encoded string) string {
+	return escape(encoded, func(r rune) string {
+		if r < ' ' { // white space between values
+			return string(r)
+		}
+		return fmt.Sprintf(`\u%04x`, r)
+	})
+}
+
+func escape(text string, spell func(rune) string) string {
 	var safe strings.Builder
 	for _, r := range text {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			safe.WriteString(spell(r))
 		} else {
 			safe.WriteRune(r)
 		}
