@@ -1,6 +1,7 @@
 package cursor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -69,7 +70,7 @@ func (f *Follower) syncChat(ctx context.Context, s *stream) error {
 		case err != nil:
 		case doubt:
 			f.locked(func() { s.check, s.mark = s.check || check, mark })
-			err = f.repair(ctx, s, chat.Seq)
+			_, err = f.repair(ctx, s, chat.Seq)
 		case check || head > chat.Seq:
 			err = f.catchUp(ctx, s, chat, head, mark)
 		case chat.Described:
@@ -146,20 +147,33 @@ func (f *Follower) applyUpdate(tx *state.Tx, s *stream, u *pb.Update, replayed b
 // catchUp fetches everything after the cursor. A mark is the fingerprint of a last message that a list of chats showed.
 func (f *Follower) catchUp(ctx context.Context, s *stream, from state.Chat, head int64, mark uint64) error {
 	f.Log.Debug("catching up", "chat", from.ID, "from", from.Seq, "head", head)
-	err := f.walk(ctx, chatBucket(from.ID), from.Seq, head, func(pages []page, atHead bool) error {
+	w := walker{Follower: f, bucket: chatBucket(from.ID), seq: from.Seq, head: head, apply: func(pages []page, atHead bool) error {
 		return f.applyPages(ctx, s, pages, atHead)
-	})
-	if err != nil {
+	}}
+	if err := w.walk(ctx); err != nil {
 		return err
+	}
+	unseenMessage := mark != 0 && w.seq == from.Seq
+	if unseenMessage {
+		if restarted, err := f.repair(ctx, s, w.seq); restarted || err != nil {
+			f.locked(func() { s.mark = mark })
+			return err
+		}
+	}
+	// No page shows what a list or a hint did. It is pruned or never had a seq, and then only history has it.
+	if unseenMessage || w.seq < head {
+		err := f.commit(func(*state.Tx) {
+			s.chat.Hole = state.Gap{Chat: from.ID, From: w.seq + 1, To: w.seq, After: s.chat.Date}
+		})
+		if err = cmp.Or(err, f.applyPages(ctx, s, nil, true)); err != nil {
+			return err
+		}
 	}
 	f.locked(func() {
 		// The walk began after these seqs were heard of, so the server does not have those that it did not reach.
 		maps.DeleteFunc(s.early, func(seq int64, _ *pb.Update) bool { return seq <= head })
 		if s.head <= head {
 			s.head = 0
-		}
-		if mark != 0 && s.chat.Seq == from.Seq {
-			s.doubt = true // a list showed a new message, and the cursor is past it
 		}
 		if mark != 0 && s.chat.LastMark == from.LastMark {
 			s.chat.LastMark, f.dirty[from.ID] = mark, s

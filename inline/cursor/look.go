@@ -139,9 +139,9 @@ func (f *Follower) look(ctx context.Context, thorough bool) error {
 			switch listed := found.chats[id] != nil; {
 			case s.chat.Lost != 0 && !listed && !s.hinted:
 				f.stillLost(tx, s, found.began)
-			case s.tries > 0, thorough && !listed && !s.hinted:
+			case s.tries > 0, thorough && (s.chat.Lost != 0 || !listed && !s.hinted):
 				f.checkChat(s)
-			case !s.hinted:
+			case !s.hinted || s.chat.Lost != 0:
 				uncovered = append(uncovered, id)
 			}
 		}
@@ -165,7 +165,7 @@ func (f *Follower) listed(s *stream, info *pb.Chat, mark uint64) {
 	if mark == 0 { // the list left the message out
 		changed = info.GetLastMsgId() > s.chat.LastMessage
 	}
-	if !s.hinted && changed || s.chat.Lost != 0 {
+	if !s.hinted && changed && s.chat.Lost == 0 {
 		s.mark = mark
 		f.checkChat(s)
 	}
@@ -183,7 +183,7 @@ func (f *Follower) stillLost(tx *state.Tx, s *stream, now int64) {
 	}
 }
 
-// sweep checks the next few chats that get no hints: a list shows their new messages, but not edits or deletions.
+// sweep checks the next few chats that hints do not speak for: a list shows their new messages, but not edits or deletions.
 func (f *Follower) sweep(chats []int64) {
 	slices.Sort(chats)
 	next, _ := slices.BinarySearch(chats, f.looks.swept+1)

@@ -66,24 +66,52 @@ func (f *Follower) probeHead(ctx context.Context, bucket *pb.UpdateBucket) (int6
 	return p.GetSeq(), err
 }
 
-// walk hands apply, in order, every page from seq to the bucket's head. Head is the best guess at it, or 0. The last pages
-// come with atHead set; they were asked for after all the others had come.
-func (f *Follower) walk(ctx context.Context, bucket *pb.UpdateBucket, seq, head int64, apply func(pages []page, atHead bool) error) (err error) {
+// walker reads one bucket from seq to its head.
+type walker struct {
+	*Follower
+	bucket *pb.UpdateBucket
+	// apply gets every page in order. The last comes with atHead set, and was asked for after all the others had come.
+	apply func(pages []page, atHead bool) error
+
+	seq  int64
+	head int64 // as a push or a hint has it, or 0
+	sure int64 // the head as a page has told it
+}
+
+func (w *walker) walk(ctx context.Context) error {
 	for {
-		if seq, err = f.walkWindows(ctx, bucket, seq, head, apply); err != nil {
+		if err := w.walkWindows(ctx); err != nil {
 			return err
 		}
-		p, err := f.fetch(ctx, bucket, seq, 0, pageSize)
+		p, err := w.fetch(ctx, w.bucket, w.seq, 0, pageSize)
 		if err != nil {
 			return err
 		}
-		if head = p.GetSeq(); p.tooLong() {
+		if p.tooLong() {
+			w.head, w.sure = p.GetSeq(), p.GetSeq()
 			continue
 		}
-		if err := apply([]page{p}, p.GetFinal()); err != nil || p.GetFinal() {
+		p.stretch(w.sure)
+		// Either the head was never that high, or the last updates are pruned.
+		short := p.GetFinal() && p.GetSeq() < w.head
+		atHead := p.GetFinal() && !short
+		w.seq = p.GetSeq()
+		if err := w.apply([]page{p}, atHead); err != nil || atHead {
 			return err
 		}
-		seq = p.GetSeq()
+		if short {
+			if w.sure, err = w.probeHead(ctx, w.bucket); err != nil {
+				return err
+			}
+			w.head = w.sure
+		}
+	}
+}
+
+// stretch makes a final page cover seqs that are known to exist. A server that has pruned them ends it early, for ever.
+func (p page) stretch(to int64) {
+	if p.GetFinal() {
+		p.Seq = max(p.GetSeq(), to)
 	}
 }
 
@@ -94,56 +122,57 @@ type window struct {
 	done  chan struct{}
 }
 
-// walkWindows fetches all but the last page before head, side by side, and returns the seq that it got to.
-func (f *Follower) walkWindows(ctx context.Context, bucket *pb.UpdateBucket, seq, head int64, apply func([]page, bool) error) (int64, error) {
+// walkWindows fetches all but the last page before the head, side by side.
+func (w *walker) walkWindows(ctx context.Context) error {
 	var fetchers sync.WaitGroup
 	defer fetchers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	var ahead []*window
-	for asked := seq; ; {
-		for ; len(ahead) < windowsAhead && head-asked > pageSize; asked += pageSize {
-			w, start := &window{end: asked + pageSize, done: make(chan struct{})}, asked
-			ahead = append(ahead, w)
+	for asked := w.seq; ; {
+		for ; len(ahead) < windowsAhead && w.head-asked > pageSize; asked += pageSize {
+			next, start := &window{end: asked + pageSize, done: make(chan struct{})}, asked
+			ahead = append(ahead, next)
 			fetchers.Go(func() {
-				defer close(w.done)
-				w.pages, w.err = f.fetchWindow(ctx, bucket, start, w.end)
+				defer close(next.done)
+				next.pages, next.err = w.fetchWindow(ctx, start, next.end)
 			})
 		}
 		if len(ahead) == 0 {
-			return seq, nil
+			return nil
 		}
 
 		// Windows that are already here share a commit.
 		var pages []page
-		var w *window
-		for len(ahead) > 0 && (w == nil || seq == w.end && closed(ahead[0].done)) {
-			w, ahead = ahead[0], ahead[1:]
-			<-w.done
-			for _, p := range w.pages {
-				pages, seq = append(pages, p), p.GetSeq()
+		var last *window
+		for len(ahead) > 0 && (last == nil || w.seq == last.end && closed(ahead[0].done)) {
+			last, ahead = ahead[0], ahead[1:]
+			<-last.done
+			for _, p := range last.pages {
+				pages, w.seq = append(pages, p), p.GetSeq()
 			}
 		}
-		if err := apply(pages, false); err != nil {
-			return seq, err
+		if err := w.apply(pages, false); err != nil {
+			return err
 		}
-		if seq != w.end { // it failed, or the head is lower than was thought
-			return seq, w.err
+		if w.seq != last.end { // it failed, or the head is lower than was thought
+			return last.err
 		}
 	}
 }
 
-func (f *Follower) fetchWindow(ctx context.Context, bucket *pb.UpdateBucket, seq, end int64) (pages []page, err error) {
-	if err := f.windows.Acquire(ctx, 1); err != nil {
+func (w *walker) fetchWindow(ctx context.Context, seq, end int64) (pages []page, err error) {
+	if err := w.windows.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer f.windows.Release(1)
+	defer w.windows.Release(1)
 	for final := false; !final && seq < end; {
-		p, err := f.fetch(ctx, bucket, seq, end, pageSize)
+		p, err := w.fetch(ctx, w.bucket, seq, end, pageSize)
 		if err != nil {
 			return pages, err
 		}
+		p.stretch(min(w.sure, end))
 		pages, seq, final = append(pages, p), p.GetSeq(), p.GetFinal()
 	}
 	return pages, nil

@@ -113,7 +113,8 @@ func (f *Follower) hint(s *stream, head int64) {
 	s.hinted = true
 	s.head = max(s.head, head)
 	s.doubt = s.doubt || head < s.chat.Seq
-	if head != s.chat.Seq {
+	// The threads of a chat that the bot has left stay hinted, so a lost chat is left to the look.
+	if head != s.chat.Seq && s.chat.Lost == 0 {
 		f.wake(s)
 	}
 }

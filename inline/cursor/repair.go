@@ -92,9 +92,12 @@ func (f *Follower) recover(ctx context.Context, s *stream, next *pb.Update) erro
 	}
 
 	gap := chat.Hole
-	f.Log.Info("Inline left updates out; read the chat's history instead", "chat", chat.ID, "from", gap.From, "to", gap.To, "messages", recovered)
+	if recovered > 0 {
+		f.Log.Info("Inline left updates out; read the chat's history instead", "chat", chat.ID, "afterSeq", gap.From-1, "messages", recovered)
+	}
 	return f.commit(func(tx *state.Tx) {
-		// A lone seq is most likely a row that the server cannot render.
+		// A later message's id shows whether the other seqs were only edits and the like. A lone one is most likely a
+		// row that the server cannot render.
 		unaccounted := gap.To - gap.From + 1 - recovered
 		if missing || unaccounted > 0 && gap.Pruned || unaccounted > 1 && next == nil {
 			f.Sink.Gap(tx, s.chat, gap, missing)
@@ -115,18 +118,19 @@ func (f *Follower) historyAfter(ctx context.Context, chat, after int64) ([]*pb.M
 }
 
 // repair restarts a cursor that is beyond the server's head, which would otherwise hide every new message.
-func (f *Follower) repair(ctx context.Context, s *stream, seq int64) error {
+func (f *Follower) repair(ctx context.Context, s *stream, seq int64) (restarted bool, err error) {
 	id := f.snapshot(s).ID
 	head, err := f.probeHead(ctx, chatBucket(id))
 	if err != nil {
 		f.locked(func() { s.doubt = true })
-		return err
+		return false, err
 	}
 	if head >= seq {
-		return nil
+		f.locked(func() { s.head = max(s.head, head) })
+		return false, nil
 	}
 	f.Log.Warn("the cursor was beyond the server's head; reading the chat again for what is new", "chat", id, "cursor", seq, "head", head)
-	return f.commit(func(tx *state.Tx) {
+	return true, f.commit(func(tx *state.Tx) {
 		// Seqs no longer tell what was seen, but dates do, and markers settle the last second.
 		s.chat.Floor = max(s.chat.Floor, s.chat.Date)
 		s.chat.Seq, s.chat.LastMessage, s.chat.Hole = 0, 0, state.Gap{}

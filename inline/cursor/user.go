@@ -41,7 +41,7 @@ func (f *Follower) syncUser(ctx context.Context) error {
 	f.mu.Unlock()
 
 	moved := false
-	err := f.walk(ctx, userBucket, seq, 0, func(pages []page, _ bool) error {
+	w := walker{Follower: f, bucket: userBucket, seq: seq, apply: func(pages []page, _ bool) error {
 		return f.commit(func(tx *state.Tx) {
 			for _, p := range pages {
 				for _, u := range p.GetUpdates() {
@@ -54,9 +54,14 @@ func (f *Follower) syncUser(ctx context.Context) error {
 				f.saveMeta(tx)
 			}
 		})
-	})
+	}}
+	err := w.walk(ctx)
 	f.locked(func() {
-		if f.user.links == links && !closed(f.user.read) {
+		if f.user.links != links {
+			return
+		}
+		f.user.verified = verified || moved
+		if !closed(f.user.read) {
 			close(f.user.read)
 		}
 	})
