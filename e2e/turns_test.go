@@ -3,12 +3,19 @@
 package e2e
 
 import (
+	"bufio"
+	"io"
+	"net"
+	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
+	"inline-bridge/openclaw/protocol"
 )
 
 // inEachMode runs a test in the owner's DM with OpenClaw's queue in each of its two main modes.
@@ -88,6 +95,47 @@ func (w *world) testChanges(t *testing.T) {
 			t.Error("the edited message lost its place")
 		}
 	})
+}
+
+func (w *world) testBacklog(t *testing.T) {
+	dm := w.DM(w.bob, w.Bot)
+	var marks []string
+	for i := range 25 {
+		marks = append(marks, "%%backlog"+strconv.Itoa(i)+"_")
+	}
+	w.Say(dm, w.bob, "@@hold %%blocker")
+	w.model.AwaitCall(t, "%%blocker")
+	w.sayDeferred(t, dm, w.bob, marks[:19]...)
+	for _, mark := range marks[19:] {
+		w.Say(dm, w.bob, mark)
+	}
+	w.model.Release("%%blocker")
+	w.settle(t)
+	w.wantOnce(t, dm, marks...)
+}
+
+func (w *world) testBadInput(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"id":1,"method":"hello","params":{"version":0}}`:                    `"code":"version"`,
+		`{"id":1,"method":"hello","params":{"version":1,"account":"other"}}`:  `"code":"account"`,
+		`{"id":1,"method":"hello","params":null}`:                             `"code":"failed"`,
+		`{"id":1,"method":"forget","params":{"deliveries":["before-hello"]}}`: "hello comes first",
+		"not json":                              "",
+		strings.Repeat("x", protocol.MaxLine+1): "",
+	} {
+		conn, err := net.Dial("unix", w.home.Socket("default"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+		_, _ = io.WriteString(conn, line+"\n") // the plugin may hang up first
+		answer, err := bufio.NewReader(conn).ReadString('\n')
+		if hungUp := answer == "" && !os.IsTimeout(err); hungUp != (want == "") || !strings.Contains(answer, want) {
+			t.Errorf("%.70s gave %q, %v; want %q", line, answer, err, want)
+		}
+		_ = conn.Close()
+	}
+	w.ask(t, w.DM(w.alice, w.Bot), w.alice, "%%unharmed")
 }
 
 func (w *world) testCatchup(t *testing.T) {

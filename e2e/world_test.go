@@ -133,6 +133,8 @@ func TestOpenClaw(t *testing.T) {
 		{"errors stay inside", w.testErrors},
 		{"stop", w.testStop},
 		{"edits and deletions", w.testChanges},
+		{"a backlog past the queue's cap", w.testBacklog},
+		{"bad input on the socket", w.testBadInput},
 		{"message send", w.testMessageSend},
 		{"message tool", w.testMessageTool},
 		{"cron", w.testCron},

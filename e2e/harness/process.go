@@ -13,7 +13,7 @@ import (
 )
 
 // Patience is how long a test waits for anything. OpenClaw takes most of a minute to start on a busy machine.
-const Patience = 45 * time.Second
+const Patience = 2 * time.Minute
 
 // Process is a program that runs beside a test, and is killed with its children when the test ends.
 type Process struct {

@@ -69,6 +69,10 @@ func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Repl
 			a.adopt(f)
 		}
 	case protocol.Ended:
+		if waits && f.in.Command == "" && len(answers) == 0 {
+			a.opts.Log.Info("OpenClaw ended a request without a turn: it was cancelled, known already, or handled by a hook",
+				"chat", f.in.Chat, "key", f.in.Key)
+		}
 		if turn.Reason == protocol.Cleared {
 			a.cancelBefore(&f.in)
 		}
