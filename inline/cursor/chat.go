@@ -141,7 +141,9 @@ func (f *Follower) applyUpdate(tx *state.Tx, s *stream, u *pb.Update, replayed b
 	if u.GetSeq() > 0 {
 		s.chat.Seq, s.chat.Date = int64(u.GetSeq()), max(s.chat.Date, u.GetDate())
 	}
-	f.progress.Updates++
+	if !messageOf(u).GetOut() {
+		f.progress.Updates++
+	}
 }
 
 // catchUp fetches everything after the cursor. A mark is the fingerprint of a last message that a list of chats showed.

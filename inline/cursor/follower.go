@@ -99,7 +99,7 @@ func (t *trouble) failed() time.Duration {
 
 // Progress counts the work since New.
 type Progress struct {
-	Updates int   // applied
+	Updates int   // applied, apart from our own messages
 	Chats   int   // known and accessible
 	Behind  int64 // updates heard of and not applied yet
 	Failing int   // buckets whose latest fetch failed

@@ -44,11 +44,11 @@ func CatchUp(ctx context.Context, opts Options, request control.CatchUp, report 
 	opts.Only = request.Chat
 	b, err := Open(opts)
 	if errors.Is(err, state.ErrLocked) {
-		tally, askErr := control.Dial(control.Path(opts.StateDir, opts.Account.ID)).CatchUp(ctx, request, report)
-		if errors.Is(askErr, control.ErrNoDaemon) {
-			return tally, err // another catchup holds the file
-		}
-		return tally, askErr
+		err = askDaemon(opts, err, func(daemon *control.Client) (err error) {
+			tally, err = daemon.CatchUp(ctx, request, report)
+			return err
+		})
+		return tally, err
 	} else if err != nil {
 		return tally, err
 	}
@@ -58,6 +58,15 @@ func CatchUp(ctx context.Context, opts Options, request control.CatchUp, report 
 		return err
 	}, b.Run)
 	return tally, err
+}
+
+// askDaemon turns to whoever holds the state file. If that is another command, the lock is the error to report.
+func askDaemon(opts Options, locked error, ask func(*control.Client) error) error {
+	err := ask(control.Dial(control.Path(opts.StateDir, opts.Account.ID)))
+	if errors.Is(err, control.ErrNoDaemon) {
+		return locked
+	}
+	return err
 }
 
 // during keeps the services running for as long as the job takes. The first error ends them all.

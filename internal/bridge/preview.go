@@ -147,7 +147,7 @@ func copyState(ctx context.Context, opts Options, w io.Writer) error {
 	}
 	store, err := state.Open(path, state.Options{})
 	if errors.Is(err, state.ErrLocked) {
-		return control.Dial(control.Path(opts.StateDir, opts.Account.ID)).WriteState(ctx, w)
+		return askDaemon(opts, err, func(daemon *control.Client) error { return daemon.WriteState(ctx, w) })
 	} else if err != nil {
 		return err
 	}
