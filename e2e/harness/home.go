@@ -28,9 +28,7 @@ type Home struct {
 // NewHome starts a model and writes settings with which OpenClaw runs offline against it. Those given are merged in.
 func NewHome(t testing.TB, settings Object) *Home {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "e2e") //nolint:usetesting // t.TempDir would be too long for a socket's path
-	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	dir := ShortTempDir(t)
 	h := &Home{Dir: dir, State: filepath.Join(dir, ".openclaw"), Model: NewModel(t), port: freePort(t)}
 	h.Config = filepath.Join(h.State, "openclaw.json")
 	h.Env = []string{
@@ -44,6 +42,15 @@ func NewHome(t testing.TB, settings Object) *Home {
 	must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
 	WriteJSON(t, h.Config, merge(h.offline(), settings))
 	return h
+}
+
+// ShortTempDir makes a folder that goes when the test ends.
+func ShortTempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "e2e") //nolint:usetesting // t.TempDir would be too long for a socket's path
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
 }
 
 // compileCache is shared by all homes, which shortens each start after the first.
