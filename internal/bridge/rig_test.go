@@ -119,23 +119,25 @@ func (r *rig) beforeCommit() error {
 	return nil
 }
 
-// launch starts the daemon without waiting for it.
-func (r *rig) launch() {
-	r.t.Helper()
+// tryLaunch starts the daemon without waiting for it.
+func (r *rig) tryLaunch() error {
 	r.diskDown.Store(nil)
 	daemon, err := Open(r.opts)
 	if err != nil {
-		r.t.Fatal(err)
+		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	r.daemon, r.cancel, r.ended = daemon, cancel, ended
 	go func() { ended <- errors.Join(daemon.Run(ctx), daemon.Close()) }()
+	return nil
 }
 
 func (r *rig) start() {
 	r.t.Helper()
-	r.launch()
+	if err := r.tryLaunch(); err != nil {
+		r.t.Fatal(err)
+	}
 	r.settle()
 }
 
