@@ -12,9 +12,14 @@ import (
 
 const (
 	maxThreadDepth = 16
-	// joinLookups is how often a failing lookup of the join time holds a chat up.
-	joinLookups = 3
+	// lookupTries is how often a failing lookup holds up a chat that can do without it.
+	lookupTries = 3
 )
+
+// givesUp reports that a chat should go on without the answer to a call that failed.
+func givesUp(ctx context.Context, err error, tries, limit int) bool {
+	return ctx.Err() == nil && !client.NoAccess(err) && (tries >= limit || client.Permanent(err))
+}
 
 // describe finds out what kind of chat this is, and from when on its messages are the bot's to answer.
 func (f *Follower) describe(ctx context.Context, s *stream) error { return f.describeAt(ctx, s, 0) }
@@ -32,10 +37,11 @@ func (f *Follower) describeAt(ctx context.Context, s *stream, depth int) error {
 	// GET_CHAT also makes the server hint at a thread from now on.
 	if info == nil || info.GetParentChatId() != 0 {
 		result, err := f.Server.Call(ctx, &pb.GetChatInput{PeerId: pb.ChatPeer(chat.ID)})
-		if err != nil {
+		if err == nil {
+			info = result.GetGetChat().GetChat()
+		} else if info == nil || !givesUp(ctx, err, tries, lookupTries) {
 			return err
 		}
-		info = result.GetGetChat().GetChat()
 	}
 	parent, err := f.describeParent(ctx, info, depth)
 	if err != nil {
@@ -45,7 +51,7 @@ func (f *Follower) describeAt(ctx context.Context, s *stream, depth int) error {
 	if !parent.Described && info.GetPeerId().GetUser() == nil {
 		var told bool
 		floor, told, err = f.joinTime(ctx, info)
-		if err != nil && (client.NoAccess(err) || ctx.Err() != nil || tries < joinLookups && !client.Permanent(err)) {
+		if err != nil && !givesUp(ctx, err, tries, lookupTries) {
 			return err
 		}
 		if !told {

@@ -1,7 +1,10 @@
 package cursor
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,12 +63,15 @@ func (f *Follower) firstLook(ctx context.Context, _ bool) error {
 
 	err = f.commit(func(tx *state.Tx) {
 		f.meta.FirstStart, f.meta.UserSeq = found.began, userHead
+		connected := f.firstLink.Add(found.offset).Unix() - lookMargin
 		for _, s := range f.streams {
 			// What was pushed to this socket was sent after the start, whatever the heads say by now.
 			s.chat.Seq = s.head
-			for seq, u := range s.early {
+			for seq := range s.early {
 				s.chat.Seq = min(s.chat.Seq, seq-1)
-				f.meta.FirstStart = min(f.meta.FirstStart, max(u.GetDate(), found.began-lookMargin))
+			}
+			for _, u := range slices.AppendSeq(slices.Clone(s.loose), maps.Values(s.early)) {
+				f.meta.FirstStart = min(f.meta.FirstStart, max(cmp.Or(u.GetDate(), messageOf(u).GetDate(), found.began), connected))
 			}
 		}
 		for id, s := range f.streams {

@@ -2,6 +2,7 @@
 package cursor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -64,6 +65,8 @@ type Follower struct {
 	user     userStream
 	looks    lookState
 	progress Progress
+
+	firstLink time.Time // when this process first connected
 }
 
 // stream is one chat's record and what is waiting to be applied to it.
@@ -168,7 +171,7 @@ func (f *Follower) Run(ctx context.Context) error {
 func (f *Follower) Connected(bot int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.meta.Bot = bot
+	f.meta.Bot, f.firstLink = bot, cmp.Or(f.firstLink, time.Now())
 	f.user.reconnected()
 	f.looks.thorough = true
 	f.askForLook()
@@ -196,7 +199,7 @@ func (f *Follower) Reaches(chat int64) bool {
 func (f *Follower) Idle() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return !f.looks.due && !f.looks.running && f.lanes.Idle()
+	return !f.looks.due && !f.looks.running && (f.meta.FirstStart == 0 || f.lanes.Idle()) // no lane runs before the first start
 }
 
 // Settle returns once the follower is idle.

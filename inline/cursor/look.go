@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -128,6 +129,9 @@ func (f *Follower) look(ctx context.Context, thorough bool) error {
 	})
 	found, err := f.survey(ctx)
 	if err != nil {
+		f.locked(func() { // the chats that are known need no list
+			f.sweep(slices.DeleteFunc(slices.Collect(maps.Keys(f.streams)), func(id int64) bool { return f.streams[id].hinted }))
+		})
 		return err
 	}
 	return f.commit(func(tx *state.Tx) {

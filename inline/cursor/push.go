@@ -94,6 +94,10 @@ func (f *Follower) route(u *pb.Update) {
 		s.info = &pb.Chat{Id: bucket.Chat, PeerId: &pb.Peer{Type: &pb.Peer_User{User: &pb.PeerUser{UserId: bucket.User}}}}
 		f.directs[bucket.User] = bucket.Chat
 	}
+	// For a chat that the bot was not in, this is the only join time that Inline tells.
+	if u.GetChatVisibility().GetIsPublic() && !s.chat.Described && (s.chat.Seq == 0 || s.chat.Lost != 0) {
+		f.accessChanged(s, u.GetDate())
+	}
 	switch seq := int64(u.GetSeq()); {
 	case u.GetChatHasNewUpdates() != nil:
 		f.hint(s, int64(u.GetChatHasNewUpdates().GetUpdateSeq()))

@@ -19,6 +19,8 @@ const (
 	historyPage = 200
 	// reusedIDs is how far back history is read for ids that were freed and used again inside a hole.
 	reusedIDs = 50
+	// historyTries is how often unreadable history holds a chat up, the later times a check apart, before the hole is reported.
+	historyTries = 2 * triesPerLook
 )
 
 // skipTo moves the cursor over seqs that a page left out, and notes a hole unless the page says that none of them matters.
@@ -48,9 +50,17 @@ func skipTo(chat *state.Chat, seq int64, p page) {
 
 // recover takes from history the messages of a hole: those before next, or all that are left if next is nil.
 func (f *Follower) recover(ctx context.Context, s *stream, next *pb.Update) error {
-	chat, before := f.snapshot(s), int64(math.MaxInt64)
+	var chat state.Chat
+	var tries int
+	f.locked(func() { chat, tries = s.chat, s.tries })
+	before, latest := int64(math.MaxInt64), int64(math.MaxInt64)
 	if next != nil {
-		before = messageOf(next).GetId()
+		before, latest = messageOf(next).GetId(), cmp.Or(next.GetDate(), latest)
+	}
+	// History has only the date that a sender set, so it is kept between those of the updates around the hole.
+	var earliest int64
+	if chat.LastMessage != 0 && chat.Hole.After > chat.Floor {
+		earliest = chat.Hole.After
 	}
 	var recovered int64
 	var missing bool
@@ -62,8 +72,11 @@ func (f *Follower) recover(ctx context.Context, s *stream, next *pb.Update) erro
 
 	for after, more := max(min(chat.LastMessage, before)-reusedIDs, 0), true; more; {
 		messages, err := f.historyAfter(ctx, chat.ID, after)
-		if err != nil {
+		if err != nil && !givesUp(ctx, err, tries, historyTries) {
 			return err
+		} else if err != nil {
+			f.Log.Warn("cannot read a chat's history; going on without it", "chat", chat.ID, "error", err)
+			missing = missing || next == nil // otherwise the next message's id tells
 		}
 		more = len(messages) > 0
 		err = f.commit(func(tx *state.Tx) {
@@ -75,9 +88,10 @@ func (f *Follower) recover(ctx context.Context, s *stream, next *pb.Update) erro
 							return
 						}
 						if after > chat.LastMessage || m.GetDate() > chat.Hole.After {
-							passing(after, m.GetDate())
+							date := min(max(m.GetDate(), earliest), latest)
+							passing(after, date)
 							recovered++
-							f.applyUpdate(tx, s, &pb.Update{Date: &m.Date, Update: &pb.Update_NewMessage{NewMessage: &pb.UpdateNewMessage{Message: m}}}, true)
+							f.applyUpdate(tx, s, &pb.Update{Date: &date, Update: &pb.Update_NewMessage{NewMessage: &pb.UpdateNewMessage{Message: m}}}, true)
 						}
 					}
 				})

@@ -45,6 +45,10 @@ func (m *Monitor) edit(tx *state.Tx, chat state.Chat, message *pb.Message) {
 	tx.PutTaken(chat.ID, message.GetId(), taken)
 
 	edited := m.translate(chat, message, taken.Seq, taken.Date)
+	if edited.Body == "" { // nothing in it is for this bot any more
+		withdraw(tx, chat.ID, message.GetId())
+		return
+	}
 	if in, waits := tx.Inbound(chat.ID, taken.Record); waits {
 		in.Body, in.Command = edited.Body, edited.Command
 		tx.PutInbound(&in)

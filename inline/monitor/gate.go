@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 
 	"inline-bridge/state"
 )
@@ -37,13 +38,24 @@ func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standin
 
 // vouch notes whom OpenClaw knows, so that their next backlog is not cut short as a stranger's would be.
 func (m *Monitor) vouch(in *state.Inbound, s state.Standing) error {
-	known := s.Paired || m.rules.owner(in.Sender.ID, s)
-	var vouched bool
-	err := m.opts.Store.View(func(tx *state.Tx) { vouched = tx.Vouched(in.Sender.ID) })
-	if err != nil || !m.opts.Gateway || vouched == known || !known && !in.Direct {
+	news := map[int64]bool{}
+	if known := s.Paired || m.rules.owner(in.Sender.ID, s); known || in.Direct {
+		news[in.Sender.ID] = known
+	}
+	for _, owner := range s.Owners {
+		news[owner] = true
+	}
+	err := m.opts.Store.View(func(tx *state.Tx) {
+		maps.DeleteFunc(news, func(id int64, known bool) bool { return tx.Vouched(id) == known })
+	})
+	if err != nil || !m.opts.Gateway || len(news) == 0 {
 		return err
 	}
-	return m.opts.Store.Update(func(tx *state.Tx) { tx.SetVouched(in.Sender.ID, known) })
+	return m.opts.Store.Update(func(tx *state.Tx) {
+		for id, known := range news {
+			tx.SetVouched(id, known)
+		}
+	})
 }
 
 func (m *Monitor) logRefusal(in *state.Inbound, hint string) {

@@ -65,13 +65,17 @@ func (d *directory) lookUp(ctx context.Context, id int64, chat state.Chat) (stat
 	if chat.Space != 0 {
 		lists = append(lists, &pb.GetSpaceMembersInput{SpaceId: chat.Space})
 	}
+	var failure error
 	for _, list := range append(lists, &pb.GetChatsInput{}) {
 		if err := d.read(ctx, id, list); err != nil && !client.Permanent(err) {
-			return state.Person{}, err
+			failure = err
 		}
 	}
 	person := d.known(id)
 	if !person.LookedUp {
+		if failure != nil {
+			return state.Person{}, failure
+		}
 		person.LookedUp = true
 		d.cache.Add(id, acquaintance{person, time.Now().Add(unnamedFor)})
 	}

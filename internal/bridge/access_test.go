@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +72,21 @@ func TestOwnerWhomOnlyOpenClawKnowsGetsIn(t *testing.T) {
 	})
 }
 
+func TestBacklogOfAnOwnerWhoHasNotWrittenYetIsNotCutShort(t *testing.T) {
+	withRig(t, setup{claw: plugintest.Options{Owners: []string{"1004"}}}, func(r *rig) {
+		r.start()
+		group := r.group()
+		r.inline.Say(r.dm(r.alice), r.alice, "anyone's message names the owners")
+		r.settle()
+		r.away(func() {
+			for _, text := range numbered(70) {
+				r.ask(group, r.mallory, text)
+			}
+		})
+		r.wantPosts(group, numbered(70)...)
+	})
+}
+
 func TestOtherBotsAreIgnored(t *testing.T) {
 	both(t, func(r *rig) (act, check func()) {
 		r.stop()
@@ -124,6 +140,29 @@ func TestFloodFromAStrangerIsBounded(t *testing.T) {
 		r.wantRan("mine")
 		r.wantDepths(state.Depths{})
 		r.wantPostsLike(r.dm(r.mallory), "Too many", "pairing approve")
+	})
+}
+
+func TestFloodOverManyChatsDelaysNobodyAndLeavesNoMarkers(t *testing.T) {
+	running(t, func(r *rig) {
+		r.inline.SetFaults(inlinetest.Faults{Latency: 50 * time.Millisecond})
+		var chats []int64
+		for range 300 {
+			chat := r.inline.Thread("Flood", r.mallory, r.bot)
+			r.ask(chat, r.mallory, "flood")
+			chats = append(chats, chat)
+		}
+		r.inline.Say(r.dm(r.alice), r.alice, "mine")
+		r.pass(300 * time.Millisecond)
+		r.wantPosts(r.dm(r.alice), "mine")
+		r.settle()
+		r.wantRan("mine")
+		r.wantDepths(state.Depths{})
+		r.view(func(tx *state.Tx) {
+			if slices.ContainsFunc(chats, tx.AnyTaken) {
+				t.Error("a refused message left its marker")
+			}
+		})
 	})
 }
 

@@ -113,7 +113,7 @@ func TestChatThatTurnsPublicKeepsItsPast(t *testing.T) {
 	running(t, func(r *rig) {
 		chat := r.inline.Group(r.space, "Secret", r.alice)
 		r.ask(chat, r.alice, "before")
-		r.pass(2 * time.Minute)
+		r.settle()
 		r.inline.MakePublic(chat)
 		r.ask(chat, r.alice, "after")
 		r.settle()

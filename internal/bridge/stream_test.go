@@ -221,6 +221,21 @@ func TestRequestChangedWhileItWaits(t *testing.T) {
 	})
 }
 
+func TestRequestEditedToAddressAnotherBotIsNotRun(t *testing.T) {
+	running(t, func(r *rig) {
+		chat := r.group()
+		r.claw.Crash()
+		id := r.inline.Say(chat, r.alice, "/status@clawbot")
+		r.settle()
+		r.inline.Edit(chat, id, "/status@otherbot")
+		r.settle()
+		r.claw.Start()
+		r.pass(10 * time.Second)
+		r.wantRan()
+		r.wantDepths(state.Depths{})
+	})
+}
+
 func TestThreadRepliesDoNotRunTheAnchorAgain(t *testing.T) {
 	both(t, func(r *rig) (act, check func()) {
 		chat := r.group()

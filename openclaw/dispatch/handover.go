@@ -123,6 +123,10 @@ func (a *attachment) refuse(in *state.Inbound, notices ...state.Reply) {
 	a.refused.Add(1)
 	a.settle(in, func(tx *state.Tx, in *state.Inbound) {
 		tx.RemoveInbound(in)
+		// A stranger can open any number of chats, so their messages must leave nothing behind.
+		if taken, _ := tx.Taken(in.Chat, in.MessageID); in.Undecided && taken.Record == in.ID {
+			tx.RemoveTaken(in.Chat, in.MessageID)
+		}
 		for _, notice := range notices {
 			a.opts.Outbox.Queue(tx, notice)
 		}
