@@ -88,6 +88,27 @@ func (w *world) testPairing(t *testing.T) {
 	w.wantNever(t, "%%knock")
 }
 
+func (w *world) testFlood(t *testing.T) {
+	const pendingInOpenClaw = 3
+	calls, chats := len(w.model.Calls("")), []int64{}
+	for i := range 10 {
+		stranger := w.AddUser("Flooder" + strconv.Itoa(i))
+		chats = append(chats, w.DM(stranger, w.Bot))
+		for range 30 {
+			w.Say(chats[i], stranger, "%%flood")
+		}
+	}
+	w.ask(t, w.DM(w.alice, w.Bot), w.alice, "%%amid")
+	w.testNothingLeft(t)
+	posts := 0
+	for _, chat := range chats {
+		posts += w.Count(chat, w.Bot)
+	}
+	if more := len(w.model.Calls("")) - calls; posts != pendingInOpenClaw || more != 1 {
+		t.Errorf("%d posts to strangers and %d model calls, want %d codes and Alice's call", posts, more, pendingInOpenClaw)
+	}
+}
+
 func (w *world) testToolPolicy(t *testing.T) {
 	thread := w.ReplyThread(w.locked, w.Say(w.locked, w.alice, "an anchor"), w.alice)
 	for i, c := range []struct {

@@ -31,6 +31,7 @@ func plant(t *testing.T, home *harness.Home, manifest object, register string) s
 
 // OpenClaw's file has no channels.inline here: the daemon has a file of its own.
 func TestBesideOtherPlugins(t *testing.T) {
+	t.Parallel()
 	inline := harness.NewInline(t)
 	alice := inline.AddUser("Alice")
 	dm := inline.DM(alice, inline.Bot)

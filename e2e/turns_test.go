@@ -3,19 +3,12 @@
 package e2e
 
 import (
-	"bufio"
-	"io"
-	"net"
-	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
-	"inline-bridge/openclaw/protocol"
 )
 
 // inEachMode runs a test in the owner's DM with OpenClaw's queue in each of its two main modes.
@@ -114,30 +107,6 @@ func (w *world) testBacklog(t *testing.T) {
 	w.wantOnce(t, dm, marks...)
 }
 
-func (w *world) testBadInput(t *testing.T) {
-	for line, want := range map[string]string{
-		`{"id":1,"method":"hello","params":{"version":0}}`:                    `"code":"version"`,
-		`{"id":1,"method":"hello","params":{"version":1,"account":"other"}}`:  `"code":"account"`,
-		`{"id":1,"method":"hello","params":null}`:                             `"code":"failed"`,
-		`{"id":1,"method":"forget","params":{"deliveries":["before-hello"]}}`: "hello comes first",
-		"not json":                              "",
-		strings.Repeat("x", protocol.MaxLine+1): "",
-	} {
-		conn, err := net.Dial("unix", w.home.Socket("default"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = conn.SetDeadline(time.Now().Add(harness.Patience))
-		_, _ = io.WriteString(conn, line+"\n") // the plugin may hang up first
-		answer, err := bufio.NewReader(conn).ReadString('\n')
-		if hungUp := answer == "" && !os.IsTimeout(err); hungUp != (want == "") || !strings.Contains(answer, want) {
-			t.Errorf("%.70s gave %q, %v; want %q", line, answer, err, want)
-		}
-		_ = conn.Close()
-	}
-	w.ask(t, w.DM(w.alice, w.Bot), w.alice, "%%unharmed")
-}
-
 func (w *world) testCatchup(t *testing.T) {
 	dm := w.DM(w.alice, w.Bot)
 	w.Say(dm, w.alice, "@@hold %%inherited")
@@ -170,24 +139,4 @@ func (w *world) testReload(t *testing.T) {
 	harness.Eventually(t, "the channel to restart", func() bool { return attached() > before })
 	w.ask(t, dm, w.alice, "%%reloaded")
 	w.wantOnce(t, dm, "%%reloading", "%%reloadwaits")
-}
-
-// On SIGTERM OpenClaw abandons what waits with the same signal as on /stop, but here it has to run after all.
-func (w *world) testGatewayRestart(t *testing.T) {
-	w.inEachMode(t, func(t *testing.T, dm int64, mark func(string) string) {
-		w.Say(dm, w.owner, "@@hold "+mark("running"))
-		w.model.AwaitCall(t, mark("running"))
-		w.sayDeferred(t, dm, w.owner, mark("waiting1"), mark("waiting2"))
-		w.gateway.Signal(syscall.SIGTERM)
-		harness.Eventually(t, "the gateway to drain", func() bool { return strings.Contains(w.gateway.Output(), "draining") })
-		w.Say(dm, w.owner, mark("during"))
-		w.model.Release(mark("running"))
-		if err := w.gateway.Wait(); err != nil {
-			t.Errorf("the gateway ended with %v", err)
-		}
-		w.gateway = w.home.StartGateway(w.root)
-		w.Await(t, dm, mark("during"))
-		w.settle(t)
-		w.wantOnce(t, dm, mark("running"), mark("waiting1"), mark("waiting2"), mark("during"))
-	})
 }

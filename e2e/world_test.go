@@ -26,10 +26,11 @@ type world struct {
 	bridge  harness.Bridge
 	gateway *harness.Process
 	daemon  *harness.Process
+	crashes int // of the gateway; the third trips its crash-loop breaker
 
-	owner, alice, bob, secondBot inlinetest.User
-	space                        int64
-	lounge, locked, routed       int64 // groups: a plain one, one that denies tools, one that is bound to another agent
+	owner, coOwner, alice, bob, secondBot inlinetest.User
+	space                                 int64
+	lounge, locked, routed                int64 // groups: a plain one, one that denies tools, one that is bound to another agent
 }
 
 func newWorld(t *testing.T) *world {
@@ -38,9 +39,10 @@ func newWorld(t *testing.T) *world {
 	w.space = w.AddSpace("Team", w.alice, w.bob, w.Bot, w.secondBot)
 	w.lounge, w.locked, w.routed = w.group("Lounge"), w.group("Locked"), w.group("Routed")
 	w.owner = w.Add(inlinetest.User{ID: w.lounge, Name: "Owner", Username: "owner"}) // a number that a chat has too
+	w.coOwner = w.AddUser("Co Owner")
 
 	w.home = harness.NewHome(t, object{
-		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID)}},
+		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID), fmt.Sprint("inline:", w.coOwner.ID)}},
 		"channels": object{"inline": object{
 			"baseUrl":   w.URL(),
 			"allowFrom": []int64{w.alice.ID, w.bob.ID},
@@ -63,6 +65,7 @@ func newWorld(t *testing.T) *world {
 	}}})
 	w.model, w.bridge = w.home.Model, harness.Bridge{Home: w.home}
 	w.bridge.Run(t, "plugin", "install", "--yes")
+	w.tapSpool(t)
 	w.gateway = w.home.StartGateway(t)
 	w.daemon = w.bridge.Start(t)
 	return w
@@ -116,6 +119,7 @@ func (w *world) wantNever(t *testing.T, marks ...string) {
 }
 
 func TestOpenClaw(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for _, test := range []struct {
 		name string
@@ -126,6 +130,7 @@ func TestOpenClaw(t *testing.T) {
 		{"DMs are kept apart", w.testDMsApart},
 		{"bots are kept apart", w.testBotsApart},
 		{"a stranger pairs", w.testPairing},
+		{"a flood of strangers", w.testFlood},
 		{"group tool policy", w.testToolPolicy},
 		{"bindings", w.testBindings},
 		{"commands", w.testCommands},
@@ -135,16 +140,25 @@ func TestOpenClaw(t *testing.T) {
 		{"edits and deletions", w.testChanges},
 		{"a backlog past the queue's cap", w.testBacklog},
 		{"bad input on the socket", w.testBadInput},
+		{"random input on the socket", w.testRandomInput},
 		{"message send", w.testMessageSend},
 		{"message tool", w.testMessageTool},
 		{"cron", w.testCron},
 		{"heartbeat", w.testHeartbeat},
 		{"catchup", w.testCatchup},
 		{"a reload in mid-turn", w.testReload},
-		{"a clean restart of the gateway", w.testGatewayRestart},
+		{"a failing disk", w.testFailingDisk},
+		{"SIGTERM of the daemon", w.testDaemonStops(syscall.SIGTERM)},
+		{"SIGKILL of the daemon", w.testDaemonStops(syscall.SIGKILL)},
+		{"SIGTERM of the gateway", w.testGatewayDrains},
+		{"SIGKILL of the gateway", w.testGatewayKilled},
+		{"SIGKILL of both", w.testBothKilled},
+		{"SIGKILL after spooling trips the breaker", w.testKilledAfterSpooling},
 		{"nothing is left", w.testNothingLeft},
 	} {
-		t.Run(test.name, test.run)
+		if !t.Run(test.name, test.run) && (w.gateway.Exited() || w.daemon.Exited()) {
+			t.Fatal("the remaining tests would wait in vain for a process that has ended")
+		}
 	}
 }
 

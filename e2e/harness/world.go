@@ -60,6 +60,14 @@ func (b Bridge) Run(t testing.TB, command ...string) string {
 // Start starts the daemon, and waits until it has caught up with Inline and OpenClaw. What is said from then on is answered.
 func (b Bridge) Start(t testing.TB) *Process {
 	t.Helper()
+	daemon := b.Attach(t)
+	b.Run(t, "catchup")
+	return daemon
+}
+
+// Attach starts the daemon and waits until it has reached OpenClaw, though turns may still run.
+func (b Bridge) Attach(t testing.TB) *Process {
+	t.Helper()
 	daemon := b.Launch(t)
 	Eventually(t, "the daemon to attach", func() bool {
 		if daemon.Exited() {
@@ -67,7 +75,6 @@ func (b Bridge) Start(t testing.TB) *Process {
 		}
 		return strings.Contains(daemon.Output(), "the agent is attached")
 	})
-	b.Run(t, "catchup")
 	return daemon
 }
 

@@ -98,7 +98,7 @@ func TestTheLinkNamesWhyItIsDown(t *testing.T) {
 		fault  func(r *rig)
 	}{
 		{cause: dispatch.ErrVersion, wayOut: "inline-bridge plugin install", opts: plugintest.Options{Version: 99}, fault: func(*rig) {}},
-		{cause: dispatch.ErrNotListening, wayOut: "channels.start", fault: func(r *rig) { r.gateway.Crash() }},
+		{cause: dispatch.ErrNotListening, wayOut: "start it again", fault: func(r *rig) { r.gateway.Crash() }},
 		{cause: dispatch.ErrHung, wayOut: "40s", fault: func(r *rig) { r.gateway.Hang() }},
 		{cause: dispatch.ErrNoSocket, wayOut: "start OpenClaw's gateway", fault: func(r *rig) {
 			r.kill(func() {})

@@ -22,6 +22,7 @@ const defaultAccount = "default"
 var (
 	ErrNoSocket     = errors.New("the plugin's socket is not there")
 	ErrNotListening = errors.New("nothing listens on the plugin's socket")
+	ErrHeld         = errors.New("OpenClaw's gateway runs, but has not started the channel")
 	ErrBusy         = errors.New("another inline-bridge is attached to this account")
 	ErrVersion      = errors.New("the plugin is of another version")
 	ErrHung         = errors.New("OpenClaw has stopped answering")
@@ -56,9 +57,8 @@ func (p plugin) connect(ctx context.Context, events listener) (link, error) {
 		return nil, fmt.Errorf("%w (%s): start OpenClaw's gateway; if it runs, run `inline-bridge plugin install` and check that "+
 			"channels.inline in OpenClaw's file has account %q", ErrNoSocket, p.Socket, p.Account)
 	case errors.Is(err, syscall.ECONNREFUSED):
-		// Only a gateway that was killed leaves its socket, and one that then starts the channel replaces it.
-		return nil, fmt.Errorf("%w (%s): OpenClaw's gateway was killed; if it runs again, its crash-loop breaker is holding channels back: "+
-			`run `+"`"+`openclaw gateway call channels.start --params '{"channel":"inline","accountId":%q}'`+"`", ErrNotListening, p.Socket, p.Account)
+		// Only a gateway that was killed leaves its socket, and the next one replaces it.
+		return nil, fmt.Errorf("%w (%s): OpenClaw's gateway was killed; start it again", ErrNotListening, p.Socket)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%w: run inline-bridge as the user who runs OpenClaw", err)
 	}
@@ -78,6 +78,9 @@ func (l pluginLink) hello(ctx context.Context) error {
 		return err
 	case refusal.Code == protocol.CodeBusy:
 		return fmt.Errorf("%w (%s): stop one of the two", ErrBusy, l.Socket)
+	case refusal.Code == protocol.CodeHeld:
+		return fmt.Errorf("%w: its crash-loop breaker does that after three crashes in five minutes; wait five minutes, or run "+
+			"`openclaw gateway call channels.start --params '{\"channel\":\"inline\",\"accountId\":%q}'`", ErrHeld, l.Account)
 	case refusal.Code == protocol.CodeVersion:
 		return fmt.Errorf("%w: %w and this program %d; run `inline-bridge plugin install`", ErrVersion, err, protocol.Version)
 	}

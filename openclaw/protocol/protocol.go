@@ -43,6 +43,7 @@ const (
 	CodeVersion = "version"
 	CodeAccount = "account"
 	CodeBusy    = "busy"
+	CodeHeld    = "held" // the gateway runs, but has not started the channel
 	CodeFailed  = "failed"
 )
 

@@ -14,8 +14,12 @@ export const PROTOCOL = 1;
  * @property {string} dir holds the markers and the spool
  * @property {Map<string, import("./turns.js").Turn>} turns those that wait or run, by id
  * @property {Map<string, number>} returns how often each request was given back
+ * @property {Set<string>} unwrittenMarkers those that the disk refused
+ * @property {Map<string, import("./store.js").Delivery>} unwrittenSpool likewise, by name
  * @property {Promise<unknown>} spooling the last write to the spool
  * @property {number} [lastSpooled] the number in the newest spool file's name
+ * @property {boolean} [started] OpenClaw has started the channel for it
+ * @property {() => Promise<unknown>} [endStandIn] frees the socket for that start
  * @property {{send(frame: object): void, flush(): void}} [daemon] the one that is attached
  */
 
@@ -25,6 +29,7 @@ export const PROTOCOL = 1;
  * @property {any} runtime the account's channelRuntime
  * @property {() => any} config
  * @property {(text: string) => void} warn
+ * @property {boolean} [held] OpenClaw has not started the channel, so no daemon can attach
  */
 
 // Turns outlive a reload of the settings or of this module, so their state belongs to the process.
@@ -34,13 +39,18 @@ shared[slot] ??= new Map();
 
 const home = () => join(resolveStateDir(), "inline-bridge");
 
-/** @param {string} id */
+/**
+ * @param {string} id
+ * @returns {Account}
+ */
 export function accountState(id) {
   const account = shared[slot].get(id) ?? {
     id,
     dir: join(home(), id),
     turns: new Map(),
     returns: new Map(),
+    unwrittenMarkers: new Set(),
+    unwrittenSpool: new Map(),
     spooling: Promise.resolve(),
   };
   shared[slot].set(id, account);

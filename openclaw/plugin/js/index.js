@@ -3,13 +3,15 @@ import { createMessageReceiptFromOutboundResults } from "openclaw/plugin-sdk/cha
 import { accountConfig, accountIds, accountState, CHANNEL, socketPath } from "./account.js";
 import { serve } from "./link.js";
 import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
+import { standIn } from "./standin.js";
 import { spool } from "./store.js";
 
 /**
  * Takes one outgoing message from OpenClaw, which may count it as sent once it is on disk.
  * @param {any} ctx OpenClaw's send context
+ * @param {(text: string) => void} warn
  */
-async function send(ctx) {
+async function take(ctx, warn) {
   const resolved = resolveTarget({ to: ctx.to });
   if (!resolved.ok) throw resolved.error;
   const accountId = ctx.accountId ?? accountIds(ctx.cfg)[0];
@@ -17,11 +19,12 @@ async function send(ctx) {
   // An Inline thread is a chat of its own.
   const thread = parseTarget(`chat:${ctx.threadId}`);
   await ctx.onPlatformSendDispatch?.();
-  const messageId = await spool(accountState(accountId), {
+  const keeper = { account: accountState(accountId), warn };
+  const messageId = await spool(keeper, {
     key: ctx.deliveryQueueId && `${ctx.deliveryQueueId}/${ctx.deliveryPartIndex ?? 0}`,
     to: thread?.to ?? resolved.to,
     text: ctx.text,
-    replyTo: ctx.replyToId ?? undefined,
+    replyTo: ctx.replyToId?.toString(),
     silent: ctx.silent,
     failure: ctx.payload?.isError,
   });
@@ -31,8 +34,11 @@ async function send(ctx) {
 
 const durable = { text: true, payload: true, replyTo: true, silent: true, messageSendingHooks: true };
 
-/** @param {() => any} config gives OpenClaw's live configuration */
-const channel = (config) => ({
+/**
+ * @param {() => any} config gives OpenClaw's live configuration
+ * @param {(ctx: any) => Promise<unknown>} send
+ */
+const channel = (config, send) => ({
   id: CHANNEL,
   meta: {
     id: CHANNEL,
@@ -75,13 +81,17 @@ const channel = (config) => ({
     },
   },
   gateway: {
-    startAccount: (/** @type {any} */ ctx) =>
-      serve(socketPath(ctx.account), ctx.abortSignal, {
-        account: accountState(ctx.accountId),
+    async startAccount(/** @type {any} */ ctx) {
+      const account = accountState(ctx.accountId);
+      account.started = true;
+      await account.endStandIn?.();
+      await serve(socketPath(ctx.account), ctx.abortSignal, {
+        account,
         runtime: ctx.channelRuntime,
         config,
         warn: (text) => ctx.log?.warn?.(text),
-      }),
+      });
+    },
   },
 });
 
@@ -90,6 +100,10 @@ export default {
   name: "inline-bridge",
   /** @param {any} api */
   register(api) {
-    api.registerChannel({ plugin: channel(() => api.runtime.config.current()) });
+    const config = () => api.runtime.config.current();
+    const warn = (/** @type {string} */ text) => api.logger.warn(text);
+    api.registerChannel({ plugin: channel(config, (ctx) => take(ctx, warn)) });
+    api.on("gateway_start", () => void standIn(config, warn).catch((error) => warn(String(error))));
+    api.on("gateway_stop", () => Promise.all(accountIds(config()).map((id) => accountState(id).endStandIn?.())));
   },
 };

@@ -16,19 +16,27 @@ const MAX_LINE = 16 * 1024 * 1024;
 const MAX_SOCKET_PATH = 107;
 
 /**
+ * A parser's message would quote its input, and so someone's text.
+ * @param {unknown} error
+ */
+const withoutText = (error) => (error instanceof SyntaxError ? "it is no JSON" : error);
+
+/**
  * Everything goes out in one order, so that the daemon has a turn's messages before it hears that the turn has ended.
  * @param {Socket} socket
  * @param {Host} host
  */
 function writer(socket, { account, warn }) {
   let queue = Promise.resolve();
+  /** @type {Set<string>} */
   let offered = new Set();
   /** @param {() => Promise<unknown>} work */
   const next = (work) => {
-    queue = queue.then(async () => {
-      if (socket.destroyed) return;
-      await work().catch((error) => socket.destroy(error));
-    });
+    queue = queue
+      .then(async () => {
+        if (!socket.destroyed) await work();
+      })
+      .catch((error) => void socket.destroy(error));
   };
   /** @param {string} line */
   const write = (line) => new Promise((resolve) => socket.write(`${line}\n`, resolve));
@@ -36,10 +44,12 @@ function writer(socket, { account, warn }) {
   /** @param {string} name */
   async function offerSpooled(name) {
     let delivery;
+    offered.add(name);
     try {
       delivery = { ...(await readSpooled(account, name)), name };
     } catch (error) {
-      return warn(`skipping ${name} in ${account.dir}/spool: ${error}`);
+      if (!(error instanceof SyntaxError)) offered.delete(name); // the disk may do better at the next flush
+      return warn(`skipping ${name} in ${account.dir}/spool: ${withoutText(error)}`);
     }
     const line = JSON.stringify({ delivery });
     if (Buffer.byteLength(line) < MAX_LINE) return write(line);
@@ -52,8 +62,8 @@ function writer(socket, { account, warn }) {
     flush: () =>
       next(async () => {
         const names = await spooled(account);
+        offered = new Set(names.filter((name) => offered.has(name)));
         for (const name of names) if (!offered.has(name) && !socket.destroyed) await offerSpooled(name);
-        offered = new Set(names);
       }),
   };
 }
@@ -74,6 +84,16 @@ async function* lines(socket) {
 }
 
 /**
+ * @param {string} line
+ * @returns {{id?: number, method: string, params?: any}}
+ */
+function parseRequest(line) {
+  const { id, method, params } = { ...JSON.parse(line) };
+  if (typeof method !== "string" || typeof (id ?? 0) !== "number") throw new Error("a line is no request");
+  return { id, method, params };
+}
+
+/**
  * @param {string} code
  * @param {string} message
  */
@@ -85,9 +105,10 @@ const refusal = (code, message) => Object.assign(new Error(message), { refused: 
  * @param {ReturnType<typeof writer>} daemon
  * @param {{version?: number, account?: string}} params
  */
-async function hello({ account }, daemon, params) {
+async function hello({ account, held }, daemon, params) {
   if (params.version !== PROTOCOL) throw refusal("version", `the plugin speaks protocol ${PROTOCOL}`);
   if (params.account !== account.id) throw refusal("account", `it belongs to account "${account.id}"`);
+  if (held) throw refusal("held", "OpenClaw has not started the channel");
   if (account.daemon) throw refusal("busy", "another daemon is attached");
   account.daemon = daemon;
   const live = new Set(account.turns.keys());
@@ -103,7 +124,7 @@ async function hello({ account }, daemon, params) {
 async function converse(socket, host) {
   const { account, warn } = host;
   const daemon = writer(socket, host);
-  /** @param {{id?: number, method: string, params?: any}} request */
+  /** @param {ReturnType<typeof parseRequest>} request */
   async function answer({ id, method, params = {} }) {
     try {
       if (method !== "hello" && account.daemon !== daemon) throw new Error("hello comes first");
@@ -117,10 +138,10 @@ async function converse(socket, host) {
     }
   }
   try {
-    for await (const line of lines(socket)) void answer({ ...JSON.parse(line) });
+    // OpenClaw exits on a rejection that nobody handles.
+    for await (const line of lines(socket)) answer(parseRequest(line)).catch((error) => socket.destroy(error));
   } catch (error) {
-    // A parser's message would quote the line, and so someone's text.
-    if (account.daemon === daemon) warn(`lost the daemon: ${error instanceof SyntaxError ? "it sent no JSON" : error}`);
+    if (account.daemon === daemon) warn(`dropped the daemon's connection: ${withoutText(error)}`);
   } finally {
     if (account.daemon === daemon) account.daemon = undefined;
     socket.destroy();
@@ -154,7 +175,8 @@ export async function serve(path, signal, host) {
   }
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await clear(path);
-  await dropDrafts(host.account);
+  // Not awaited: a write before it may be waiting for the daemon.
+  dropDrafts(host.account).catch((error) => host.warn(`drafts stay in ${host.account.dir}/tmp: ${error}`));
 
   /** @type {Set<Socket>} */
   const sockets = new Set();

@@ -52,6 +52,8 @@ export const methods = {
   abort: ({ account }, { id }) => abort(account, id),
 
   async forget({ account }, { turns = [], deliveries = [] }) {
+    // A throw between the two lists would leave the first one's failures unhandled, on which OpenClaw exits.
+    if (!Array.isArray(turns) || !Array.isArray(deliveries)) throw new Error("forget takes lists");
     for (const id of turns) account.returns.delete(id);
     await Promise.all([
       ...turns.map((/** @type {string} */ id) => unmark(account, id)),

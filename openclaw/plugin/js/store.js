@@ -2,8 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
-/** @import { Account } from "./account.js" */
+/** @import { Account, Host } from "./account.js" */
+/** @typedef {Pick<Host, "account" | "warn">} Keeper */
 
 /**
  * @typedef {object} Delivery
@@ -14,6 +16,8 @@ import { basename, dirname, join } from "node:path";
  * @property {boolean} [silent]
  * @property {boolean} [failure] it reports a failed turn
  */
+
+const DISK_RETRY_MS = 1000;
 
 /** @param {string} dir */
 async function syncDir(dir) {
@@ -32,29 +36,48 @@ async function folder(account, name) {
   return dir;
 }
 
+/**
+ * Lists a folder without making it, which a full disk would refuse.
+ * @param {Account} account
+ * @param {"markers" | "spool"} name
+ * @returns {Promise<string[]>}
+ */
+const list = (account, name) =>
+  readdir(join(account.dir, name)).catch((error) => (error.code === "ENOENT" ? [] : Promise.reject(error)));
+
 /** @param {string} id */
 const markerName = (id) => Buffer.from(id).toString("hex");
 
 /**
- * @param {Account} account
+ * Notes that OpenClaw has taken a request. If the disk fails, the note still lasts as long as the gateway.
+ * @param {Keeper} keeper
  * @param {string} id
  */
-export async function mark(account, id) {
-  const dir = await folder(account, "markers");
-  await writeFile(join(dir, markerName(id)), "", { mode: 0o600 });
-  await syncDir(dir);
+export async function mark({ account, warn }, id) {
+  try {
+    const dir = await folder(account, "markers");
+    await writeFile(join(dir, markerName(id)), "", { mode: 0o600 });
+    await syncDir(dir);
+  } catch (error) {
+    account.unwrittenMarkers.add(id);
+    warn(`the marker for ${id} is in memory only: ${error}`);
+  }
 }
 
 /** @param {Account} account */
 export async function marked(account) {
-  return (await readdir(await folder(account, "markers"))).map((name) => Buffer.from(name, "hex").toString());
+  const written = (await list(account, "markers")).map((name) => Buffer.from(name, "hex").toString());
+  return new Set([...written, ...account.unwrittenMarkers]);
 }
 
 /**
  * @param {Account} account
  * @param {string} id
  */
-export const unmark = (account, id) => rm(join(account.dir, "markers", markerName(id)), { force: true });
+export async function unmark(account, id) {
+  account.unwrittenMarkers.delete(id);
+  await rm(join(account.dir, "markers", markerName(id)), { force: true });
+}
 
 /**
  * Runs work after the account's earlier writes to the spool.
@@ -69,29 +92,70 @@ function inOrder(account, work) {
 }
 
 /**
- * Stores a message for the daemon. Names sort in the order of the calls, even if the clock is set back.
  * @param {Account} account
+ * @param {string} name
+ * @param {Delivery} delivery
+ */
+async function writeSpooled(account, name, delivery) {
+  const draft = join(await folder(account, "tmp"), name);
+  try {
+    await writeFile(draft, JSON.stringify(delivery), { mode: 0o600, flush: true });
+    const dir = await folder(account, "spool");
+    await rename(draft, join(dir, name));
+    await syncDir(dir);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+/**
+ * Offers a message that the disk refused from memory, and resolves once the daemon or the disk has it.
+ * An error instead would lose it, since OpenClaw retries only some kinds of message, and those only five times.
+ * @param {Account} account
+ * @param {string} name
+ * @param {Delivery} delivery
+ */
+async function holdInMemory(account, name, delivery) {
+  const held = account.unwrittenSpool.set(name, delivery);
+  account.daemon?.flush();
+  for (let written = false; !written; ) {
+    await setTimeout(DISK_RETRY_MS);
+    if (!held.has(name)) return;
+    written = await writeSpooled(account, name, delivery).then(
+      () => true,
+      () => false,
+    );
+  }
+  if (!held.delete(name)) await unspool(account, name); // the daemon took it during the write
+}
+
+/**
+ * Stores a message for the daemon. Names sort in the order of the calls, even if the clock is set back.
+ * @param {Keeper} keeper
  * @param {Delivery} delivery
  * @returns {Promise<string>} its name in the spool
  */
-export const spool = (account, delivery) =>
+export const spool = ({ account, warn }, delivery) =>
   inOrder(account, async () => {
-    account.lastSpooled ??= Number.parseInt((await spooled(account)).at(-1) ?? "0", 10) || 0;
+    account.lastSpooled ??= Number.parseInt((await spooled(account).catch(() => [])).at(-1) ?? "0", 10) || 0;
     account.lastSpooled = Math.max(account.lastSpooled + 1, Date.now() * 1000);
     const name = `${account.lastSpooled}x${randomUUID().slice(0, 8)}`;
     // The text of a failure can hold paths, provider responses and keys, and OpenClaw has logged it already.
     const stored = { ...delivery, key: delivery.key || name, text: delivery.failure ? undefined : delivery.text };
-    const draft = join(await folder(account, "tmp"), name);
-    await writeFile(draft, JSON.stringify(stored), { mode: 0o600, flush: true });
-    const dir = await folder(account, "spool");
-    await rename(draft, join(dir, name));
-    await syncDir(dir);
+    await writeSpooled(account, name, stored).catch((error) => {
+      warn(`a message for ${stored.to} waits in memory for the daemon or the disk: ${error}`);
+      return holdInMemory(account, name, stored);
+    });
     account.daemon?.flush();
     return name;
   });
 
 /** @param {Account} account */
-export const spooled = async (account) => (await readdir(await folder(account, "spool"))).sort();
+export async function spooled(account) {
+  const held = [...account.unwrittenSpool.keys()];
+  return [...new Set([...(await list(account, "spool")), ...held])].sort();
+}
 
 /**
  * @param {Account} account
@@ -99,13 +163,16 @@ export const spooled = async (account) => (await readdir(await folder(account, "
  * @returns {Promise<Delivery>}
  */
 export const readSpooled = async (account, name) =>
-  JSON.parse(await readFile(join(account.dir, "spool", name), "utf8"));
+  account.unwrittenSpool.get(name) ?? JSON.parse(await readFile(join(account.dir, "spool", name), "utf8"));
 
 /**
  * @param {Account} account
  * @param {string} name
  */
-export const unspool = (account, name) => rm(join(account.dir, "spool", basename(name)), { force: true });
+export async function unspool(account, name) {
+  account.unwrittenSpool.delete(name);
+  await rm(join(account.dir, "spool", basename(name)), { force: true });
+}
 
 /**
  * Removes the writes that a crash cut short.

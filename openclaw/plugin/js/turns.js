@@ -135,7 +135,8 @@ async function withdrawal({ stop }) {
  * @param {any} ctxPayload
  * @returns {Promise<{abandoned?: boolean, cancelled?: boolean}>}
  */
-async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayload) {
+async function dispatch(host, turn, route, ctxPayload) {
+  const { account, runtime, config, warn } = host;
   const outcome = {};
   let deferred = false;
   const settled = Promise.withResolvers();
@@ -152,7 +153,7 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
       preparePayload: (/** @type {unknown} */ payload) => (turn.aborted ? null : payload),
       deliver: async (/** @type {any} */ { text, replyToId, isError }) => {
         const delivery = { to: ctxPayload.To, text, replyTo: replyToId, failure: isError };
-        return { messageIds: [await spool(account, delivery)], visibleReplySent: true };
+        return { messageIds: [await spool(host, delivery)], visibleReplySent: true };
       },
       onError: (/** @type {unknown} */ error) => warn(`a reply to ${turn.id} was not stored: ${error}`),
     },
@@ -169,7 +170,7 @@ async function dispatch({ account, runtime, config, warn }, turn, route, ctxPayl
         async onAdopted() {
           if (account.turns.get(turn.id) !== turn) throw new Error("the daemon has taken this request back");
           turn.taken = true;
-          await mark(account, turn.id).catch((error) => warn(`no marker for ${turn.id}: ${error}`));
+          await mark(host, turn.id);
           advance(account, turn, "adopted");
         },
         onAbandoned() {
@@ -205,7 +206,7 @@ async function run(host, turn, message) {
     const outcome = await dispatch(host, turn, route, ctxPayload).catch(async (error) => {
       if (!turn.taken) throw error;
       warn(`the turn for ${turn.id} failed: ${error}`);
-      if (!turn.stop.signal.aborted) await spool(account, { to: ctxPayload.To, failure: true });
+      if (!turn.stop.signal.aborted) await spool(host, { to: ctxPayload.To, failure: true });
     });
     if (!turn.taken && !outcome?.cancelled) {
       if (turn.withdrawn) return { state: "returned", reason: "withdrawn" };
@@ -217,9 +218,7 @@ async function run(host, turn, message) {
     const reason = turn.withdrawn ? "withdrawn" : draining ? "unavailable" : "rejected";
     return { state: "returned", reason, error: String(error) };
   }
-  if (!turn.taken && !turn.aborted) {
-    await mark(account, turn.id).catch((error) => warn(`no marker for ${turn.id}: ${error}`));
-  }
+  if (!turn.taken && !turn.aborted) await mark(host, turn.id);
   return { state: "ended", reason: turn.cleared ? "cleared" : undefined };
 }
 
@@ -230,12 +229,17 @@ async function run(host, turn, message) {
  */
 export function offer(host, { id, message, record }) {
   const { account } = host;
+  // They outlive this connection, and in any other form would be told to the next daemon, which could not read them.
+  if (!id || typeof id !== "string" || typeof record !== "string") throw new Error("an offer needs an id and a record");
   const known = account.turns.get(id);
   if (known) return account.daemon?.send({ turn: describe(known) });
   /** @type {Turn} */
   const turn = { id, state: "offered", since: performance.now(), session: "", record, stop: new AbortController() };
   account.turns.set(id, turn);
-  void run(host, turn, message).then((outcome) => finish(account, turn, outcome));
+  run(host, turn, message).then(
+    (outcome) => finish(account, turn, outcome),
+    () => finish(account, turn, { state: "returned", reason: "rejected", error: "the offer is malformed" }),
+  );
 }
 
 /**
