@@ -107,7 +107,7 @@ func (w *world) testGatewayDrains(t *testing.T) {
 	w.gateway.Signal(syscall.SIGTERM)
 	harness.Eventually(t, "the gateway to drain", func() bool { return strings.Contains(w.gateway.Output(), "draining") })
 	for i, q := range queues {
-		queues[i].marks = append(q.marks, "%%during_"+q.mode)
+		queues[i].marks = append(queues[i].marks, "%%during_"+q.mode)
 		w.Say(q.chat, q.from, "%%during_"+q.mode)
 	}
 	w.release(queues)

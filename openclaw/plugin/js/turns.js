@@ -40,6 +40,7 @@ import { mark, spool } from "./store.js";
  */
 
 const RETURNS_KEPT = 5000; // as many as OpenClaw remembers ids
+const NO_REPLY_NOTICE = "⚠️ OpenClaw couldn't produce or deliver a reply."; // its words are its only mark
 const WITHDRAWAL_MS = 500; // time enough to hear of an adoption that was under way
 
 /** @param {Turn} turn */
@@ -150,7 +151,13 @@ async function dispatch(host, turn, route, ctxPayload) {
     delivery: {
       durable: { replyToMode: replyToMode(ctxPayload.ChatType) },
       observeMessageSent: true,
-      preparePayload: (/** @type {unknown} */ payload) => (turn.aborted ? null : payload),
+      preparePayload(/** @type {{text?: string}} */ payload) {
+        if (turn.aborted) return null;
+        // If the turn ahead ends just as a request is to be steered into it, OpenClaw asks for it again and yet runs it.
+        if (!deferred || !payload.text?.startsWith(NO_REPLY_NOTICE)) return payload;
+        warn(`withheld a notice that ${turn.id} has no reply, since it runs from OpenClaw's queue`);
+        return null;
+      },
       deliver: async (/** @type {any} */ { text, replyToId, isError }) => {
         const delivery = { to: ctxPayload.To, text, replyTo: replyToId, failure: isError };
         return { messageIds: [await spool(host, delivery)], visibleReplySent: true };
