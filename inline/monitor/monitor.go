@@ -124,11 +124,11 @@ func (m *Monitor) roomForUndecided(tx *state.Tx, in *state.Inbound) bool {
 	}
 	m.logOnce(fmt.Sprint("full", in.Sender.ID), slog.LevelWarn, "too many messages wait for a decision on their sender; dropping this sender's next ones",
 		"sender", in.Sender.ID, "fix", "if the sender is welcome, add their id to allowFrom")
-	if in.Direct && own >= maxUndecidedEach {
+	if in.Direct {
 		const hour = 60 * 60
 		m.opts.Outbox.Queue(tx, state.Reply{
 			Key: fmt.Sprintf("full:%d:%d", in.Chat, in.Date/hour), To: in.Address().String(), ReplyTo: in.MessageID, Notice: true,
-			Text: "Too many of your messages are waiting, so I did not keep this one or those right after it. Please send them again later.",
+			Text: "Too many messages are waiting, so I did not keep this one or those right after it. Please send them again later.",
 		})
 	}
 	return false

@@ -195,3 +195,20 @@ func TestEchoAgentGoesByTheConfigAlone(t *testing.T) {
 		r.wantRan()
 	})
 }
+
+func TestCrowdOfStrangersSilencesNobody(t *testing.T) {
+	running(t, func(r *rig) {
+		r.claw.Crash()
+		for i := range 40 {
+			stranger := r.inline.AddUser(fmt.Sprint("Stranger", i))
+			for range 50 {
+				r.inline.Say(r.dm(stranger), stranger, "flood")
+			}
+		}
+		r.settle()
+		r.inline.Say(r.dm(r.mallory), r.mallory, "I was approved a moment ago")
+		r.settle()
+		r.wantDepths(state.Depths{Inbox: 2000})
+		r.wantPostsLike(r.dm(r.mallory), "send them again")
+	})
+}
