@@ -50,6 +50,11 @@ func (tx *Tx) Ready(chat int64, after uint64) iter.Seq[Inbound] {
 	}
 }
 
+// Waiting yields all of a chat's messages in order, held or not.
+func (tx *Tx) Waiting(chat int64) iter.Seq[Inbound] {
+	return records[Inbound](tx, inboxBucket, key(chat), key(chat))
+}
+
 // Inbox yields every waiting message, chat by chat.
 func (tx *Tx) Inbox() iter.Seq[Inbound] { return records[Inbound](tx, inboxBucket, nil, nil) }
 

@@ -13,11 +13,14 @@ var (
 
 // Meta is what the file knows of the account as a whole.
 type Meta struct {
-	Bot         int64         `json:"bot,omitempty"`
-	Server      string        `json:"server,omitempty"`
-	FirstStart  int64         `json:"firstStart,omitempty"` // nothing older is answered; zero until the first look for chats is stored
-	LastLook    int64         `json:"lastLook,omitempty"`   // when the last complete look for chats began
-	UserSeq     int64         `json:"userSeq,omitempty"`    // the user bucket's cursor
+	Bot        int64  `json:"bot,omitempty"`
+	Server     string `json:"server,omitempty"`
+	FirstStart int64  `json:"firstStart,omitempty"` // nothing older is answered; zero until the first look for chats is stored
+	LastLook   int64  `json:"lastLook,omitempty"`   // when the last complete look for chats began
+	UserSeq    int64  `json:"userSeq,omitempty"`    // the user bucket's cursor
+	Rules      uint64 `json:"rules,omitempty"`      // a fingerprint of the access rules that the inbox was last screened under
+	// Imported is a date up to which something else may have answered for this bot: another program, or this one after a backup.
+	Imported    int64         `json:"imported,omitempty"`
 	ClockOffset time.Duration `json:"clockOffset,omitempty"`
 }
 

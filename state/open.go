@@ -74,6 +74,9 @@ func lockAndCheck(file *os.File) (digest uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if current, err := os.Stat(file.Name()); err != nil || !os.SameFile(info, current) {
+		return 0, ErrLocked // whoever had the lock has just replaced the file
+	}
 	return checkPages(file, info.Size())
 }
 
@@ -162,7 +165,7 @@ func explain(path string, err error) error {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		err = fmt.Errorf("%w; free some space and start again: Inline keeps what arrives meanwhile", err)
 	case errors.Is(err, ErrDamaged):
-		err = fmt.Errorf("%w; restore a backup, or move the file away to start afresh without the messages that waited in it", err)
+		err = fmt.Errorf("%w; restore a backup with `inline-bridge state import FILE`, or move the file away to start afresh without the messages that waited in it", err)
 	default: // bbolt keeps only the text of some disk errors, and a sound file must never be called damaged
 		err = fmt.Errorf("%w; check the disk's free space and the file's permissions, and start again: Inline keeps what arrives meanwhile", err)
 	}

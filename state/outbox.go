@@ -38,6 +38,15 @@ func (tx *Tx) AddOutbound(out *Outbound) {
 // RemoveOutbound takes a message out of the outbox.
 func (tx *Tx) RemoveOutbound(out *Outbound) { tx.remove(outboxBucket, outboxKey(out.To, out.ID)) }
 
+// WithdrawOutbound is RemoveOutbound for a message that must no longer be posted, which the sender has to hear of.
+func (tx *Tx) WithdrawOutbound(out *Outbound) {
+	tx.RemoveOutbound(out)
+	tx.withdrawn = appendOnce(tx.withdrawn, out.To)
+}
+
+// StillUnsent reports whether a message is in the outbox.
+func (tx *Tx) StillUnsent(to Address, id uint64) bool { return tx.has(outboxBucket, outboxKey(to, id)) }
+
 // Unsent yields a conversation's messages in order.
 func (tx *Tx) Unsent(to Address) iter.Seq[Outbound] {
 	prefix := key(to.User, to.Chat)

@@ -31,6 +31,12 @@ var (
 	u64 = binary.NativeEndian.Uint64
 )
 
+// IsStateFile reports whether a file that starts with these 32 bytes has bbolt's mark.
+func IsStateFile(start []byte) bool {
+	const magic = 0xED0CDAED
+	return u32(start[headerSize:]) == magic
+}
+
 // pageWalk keeps its first error. An offset beyond its page panics, which Store.guard reports as damage.
 type pageWalk struct {
 	file     io.ReaderAt

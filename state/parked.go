@@ -26,6 +26,11 @@ func (tx *Tx) PutParked(p Parked) { tx.put(parkedBucket, key(int64(p.ID)), p) }
 // Parked reads one entry.
 func (tx *Tx) Parked(id uint64) (Parked, bool) { return get[Parked](tx, parkedBucket, key(int64(id))) }
 
+// ParkedAfter yields the entries with a higher ID.
+func (tx *Tx) ParkedAfter(id uint64) iter.Seq[Parked] {
+	return records[Parked](tx, parkedBucket, nil, key(int64(id+1)))
+}
+
 // AllParked yields the list, oldest work first.
 func (tx *Tx) AllParked() iter.Seq[Parked] { return records[Parked](tx, parkedBucket, nil, nil) }
 
@@ -44,6 +49,7 @@ func (tx *Tx) Retry(p Parked) {
 		}
 	}
 	for i := range p.Outbound {
+		p.Outbound[i].Queued = time.Now()
 		tx.AddOutbound(&p.Outbound[i])
 	}
 }

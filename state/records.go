@@ -22,6 +22,7 @@ type Inbound struct {
 	Command   string `json:"command,omitempty"` // Body without our name, when that starts with a slash
 	Mentioned bool   `json:"mentioned,omitempty"`
 	Undecided bool   `json:"undecided,omitempty"` // nothing is known yet that lets the sender in
+	Rules     uint64 `json:"rules,omitempty"`     // set when the access rules have changed while it waited
 	Released  bool   `json:"released,omitempty"`  // the operator wants it run, however old
 }
 

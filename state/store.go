@@ -32,8 +32,9 @@ type Store struct {
 
 // Watchers hear of each commit that gave a queue something to do. They must not block.
 type Watchers struct {
-	Inbox  func(chat int64) // a record was added, changed, withdrawn or released
-	Outbox func(to Address)
+	Inbox     func(chat int64) // a record was added, changed, withdrawn or released
+	Outbox    func(to Address)
+	Withdrawn func(to Address) // a message that may be on its way must no longer be posted
 }
 
 // batch is the writes that share one commit.

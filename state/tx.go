@@ -40,6 +40,7 @@ type Tx struct {
 
 	wokenChats     []int64
 	wokenAddresses []Address
+	withdrawn      []Address
 }
 
 // Writes counts the changes so far, so that a caller can tell whether a step made any.
@@ -58,6 +59,11 @@ func (tx *Tx) notify(w Watchers) {
 	if w.Inbox != nil {
 		for _, chat := range tx.wokenChats {
 			w.Inbox(chat)
+		}
+	}
+	if w.Withdrawn != nil {
+		for _, to := range tx.withdrawn {
+			w.Withdrawn(to)
 		}
 	}
 	if w.Outbox != nil {

@@ -56,24 +56,37 @@ func logLevelFlag(usual string) cli.Flag {
 }
 
 func newLogger(c *cli.Context) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(c.String("log-level"))) // the flag has checked it
+	level := slog.LevelError
+	_ = level.UnmarshalText([]byte(c.String("log-level"))) // the flag has checked it, if the command has one
 	if c.Bool("json") {
 		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 
-// bridgeOptions reads the account that the flags name.
-func bridgeOptions(c *cli.Context) (bridge.Options, error) {
-	opts := bridge.Options{StateDir: config.StateDir(c.String("state-dir")), Echo: c.String("agent") == "echo", Version: c.App.Version, Log: newLogger(c)}
+// stateOptions is for a command that needs only the account's state, and so works whatever is wrong with the settings.
+func stateOptions(c *cli.Context) bridge.Options {
+	account := config.Defaults()
+	account.ID = config.NormalizeAccount(c.String("account"))
+	return bridge.Options{
+		Account: account, StateDir: config.StateDir(c.String("state-dir")), Echo: c.String("agent") == "echo", Version: c.App.Version, Log: newLogger(c),
+	}
+}
+
+// bridgeOptions also reads the settings of the account that the flags name.
+func bridgeOptions(c *cli.Context) (opts bridge.Options, err error) {
+	opts = stateOptions(c)
+	opts.Account, err = loadAccount(c, opts.Log)
+	return opts, err
+}
+
+func loadAccount(c *cli.Context, log *slog.Logger) (*config.Account, error) {
 	account, err := config.Load(config.Options{Path: c.String("config"), Account: c.String("account")})
 	if err != nil {
-		return opts, err
+		return nil, err
 	}
 	for _, warning := range account.Warnings {
-		opts.Log.Warn(warning)
+		log.Warn(warning)
 	}
-	opts.Account = account
-	return opts, nil
+	return account, nil
 }

@@ -26,6 +26,9 @@ const (
 // version is set by the linker in a release.
 var version string
 
+// errReported fails a command whose report has already said why.
+var errReported = errors.New("see the report")
+
 func main() { os.Exit(execute(os.Args)) }
 
 func execute(args []string) int {
@@ -37,6 +40,9 @@ func execute(args []string) int {
 	err := app.RunContext(ctx, flagsFirst(app.Commands, args))
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errReported) {
+		return exitFailed
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = errors.New("interrupted")
@@ -55,10 +61,20 @@ func execute(args []string) int {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:           "inline-bridge",
-		Usage:          "make the Inline team chat a channel of your OpenClaw agent",
-		Version:        buildVersion(),
-		Commands:       []*cli.Command{runCommand(), catchupCommand(), replayCommand(), demoCommand(), pluginCommand()},
+		Name:    "inline-bridge",
+		Usage:   "make the Inline team chat a channel of your OpenClaw agent",
+		Version: buildVersion(),
+		Commands: []*cli.Command{
+			runCommand(),
+			statusCommand(),
+			catchupCommand(),
+			queueCommand(),
+			sendCommand(),
+			stateCommand(),
+			pluginCommand(),
+			replayCommand(),
+			demoCommand(),
+		},
 		Action:         needsSubcommand,
 		OnUsageError:   onUsageError,
 		ExitErrHandler: func(*cli.Context, error) {}, // execute chooses the exit code

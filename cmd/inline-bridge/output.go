@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/urfave/cli/v2"
 
 	"inline-bridge/internal/bridge"
@@ -61,4 +63,41 @@ func listDispatches(c *cli.Context, outcome string, produce func(show func(bridg
 		_, _ = fmt.Fprintf(out, "%s %s.\n", count(n, "message"), outcome)
 	}
 	return cmp.Or(err, out.Flush())
+}
+
+// report prints a result as JSON, or else the sentence.
+func report(c *cli.Context, result any, format string, args ...any) error {
+	if c.Bool("json") {
+		return printJSON(result)
+	}
+	_, err := fmt.Println(terminal.Text(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// printTable keeps every cell to one line of plain text. The header may be nil.
+func printTable(header []string, rows [][]string) {
+	row := func(cells []string) (r table.Row) {
+		for _, cell := range cells {
+			r = append(r, terminal.Line(cell))
+		}
+		return r
+	}
+	t := table.NewWriter()
+	t.Style().Options = table.OptionsNoBordersAndSeparators
+	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", "  "
+	t.SuppressTrailingSpaces()
+	if header != nil {
+		t.AppendHeader(row(header))
+	}
+	for _, cells := range rows {
+		t.AppendRow(row(cells))
+	}
+	fmt.Println(t.Render())
+}
+
+func ago(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return humanize.Time(t)
 }

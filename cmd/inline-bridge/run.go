@@ -1,14 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"inline-bridge/inline/recording"
 	"inline-bridge/internal/bridge"
+	"inline-bridge/internal/config"
 )
 
 func runCommand() *cli.Command {
@@ -16,12 +21,14 @@ func runCommand() *cli.Command {
 		Name:  "run",
 		Usage: "run the daemon",
 		Description: `Answers messages until it is stopped. It starts whether or not Inline and OpenClaw are up.
+SIGHUP reloads the settings and the token.
 
 inline-bridge run
 inline-bridge run --agent echo --config bot.json5 --record traffic.jsonl`,
 		Flags: []cli.Flag{
 			agentFlag(),
 			&cli.StringFlag{Name: "record", Usage: "append all traffic with Inline to `FILE`, with messages but without the token", TakesFile: true},
+			&cli.StringFlag{Name: "metrics", Usage: "serve /metrics, /healthz and /readyz on `[HOST:]PORT`, on loopback without a host"},
 			logLevelFlag("info"),
 		},
 		Action: run,
@@ -43,17 +50,37 @@ func (r recordFile) Write(line []byte) (int, error) {
 }
 
 func run(c *cli.Context) (err error) {
-	opts, err := bridgeOptions(c)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+
+	var metrics string
+	if c.IsSet("metrics") {
+		if metrics, err = config.ListenAddress(c.String("metrics")); err != nil {
+			return misuse(c, "--metrics %v", err)
+		}
+	}
+	opts := stateOptions(c)
+	load := func() (*config.Account, error) {
+		account, err := loadAccount(c, opts.Log)
+		if err == nil {
+			account.Metrics = cmp.Or(metrics, account.Metrics)
+		}
+		return account, err
+	}
+	account, err := load()
 	if err != nil {
+		bridge.NoteExit(opts, err)
 		return err
 	}
+	opts.Account = account
 	if path := c.String("record"); path != "" {
 		file, openErr := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if openErr != nil {
 			return fmt.Errorf("--record: %w", openErr)
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		opts.Record = recordFile{file, opts.Log}
+		opts.Recorder = recording.NewWriter(recordFile{file, opts.Log})
 	}
-	return bridge.Serve(c.Context, opts)
+	return bridge.Serve(c.Context, opts, bridge.Reload{Signals: hangUps, Load: load})
 }

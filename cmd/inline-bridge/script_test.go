@@ -1,14 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -16,6 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"inline-bridge/inline/inlinetest"
+	pb "inline-bridge/proto"
 )
 
 const patience = 20 * time.Second
@@ -27,7 +31,7 @@ type world struct {
 	alice, bot inlinetest.User
 	chats      map[string]int64
 	daemon     *exec.Cmd
-	log        bytes.Buffer
+	log        logFile
 }
 
 func TestScripts(t *testing.T) {
@@ -48,6 +52,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": command((*world).exits), "start": command((*world).start), "halt": command((*world).halt),
 			"say": command((*world).say), "answers": command((*world).answers), "inline": command((*world).inline),
+			"until": command((*world).until), "reload": command((*world).reload), "get": command((*world).get), "configure": command((*world).configure),
 		},
 	})
 }
@@ -63,14 +68,23 @@ func setUp(env *testscript.Env, program string) error {
 	w.alice, w.bot = w.AddUser("Alice"), w.AddBot("bot")
 	w.chats = map[string]int64{"dm": w.DM(w.alice, w.bot), "group": w.Group(w.AddSpace("Team", w.alice, w.bot), "Plans", w.alice, w.bot)}
 	env.Values["world"] = w
-	for name, value := range map[string]any{"HOME": env.WorkDir, "PATH": filepath.Dir(program), "TOKEN": w.bot.Token, "GROUP": w.chats["group"]} {
+	for name, value := range map[string]any{"HOME": env.WorkDir, "PATH": filepath.Dir(program), "TOKEN": w.bot.Token, "GROUP": w.chats["group"], "ALICE": w.alice.ID} {
 		env.Setenv(name, fmt.Sprint(value))
 	}
-	config := fmt.Sprintf("{channels: {inline: {baseUrl: %q, token: %q, allowFrom: [%d]}}}", w.URL(), w.bot.Token, w.alice.ID)
 	if err := os.Mkdir(filepath.Join(env.WorkDir, ".openclaw"), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(env.WorkDir, ".openclaw", "openclaw.json"), []byte(config), 0o600)
+	return w.writeConfig(env.WorkDir, fmt.Sprintf("token: %q, allowFrom: [%d]", w.bot.Token, w.alice.ID))
+}
+
+func (w *world) writeConfig(home, keys string) error {
+	config := fmt.Sprintf("{channels: {inline: {baseUrl: %q, %s}}}", w.URL(), keys)
+	return os.WriteFile(filepath.Join(home, ".openclaw", "openclaw.json"), []byte(config), 0o600)
+}
+
+// configure KEYS... replaces all settings but baseUrl.
+func (w *world) configure(ts *testscript.TestScript, args []string) {
+	ts.Check(w.writeConfig(ts.Getenv("HOME"), strings.Join(args, " ")))
 }
 
 func command(do func(*world, *testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
@@ -91,15 +105,14 @@ func (w *world) exits(ts *testscript.TestScript, args []string) {
 // start FLAGS... starts the daemon, and waits until it has tried to connect.
 func (w *world) start(ts *testscript.TestScript, args []string) {
 	dials := w.Dials()
-	w.log.Reset()
+	log, err := os.Create(ts.MkAbs("daemon.log"))
+	ts.Check(err)
+	defer func() { _ = log.Close() }()
+	w.log = logFile{log}
 	w.daemon = exec.Command(w.program, append([]string{"run", "--agent", "echo", "--log-level", "debug"}, args...)...)
-	w.daemon.Dir, w.daemon.Env, w.daemon.Stderr = ts.Getenv("WORK"), []string{"HOME=" + ts.Getenv("HOME")}, &w.log
+	w.daemon.Dir, w.daemon.Env, w.daemon.Stderr = ts.Getenv("WORK"), []string{"HOME=" + ts.Getenv("HOME")}, log
 	ts.Check(w.daemon.Start())
-	for began := time.Now(); w.Dials() == dials; time.Sleep(5 * time.Millisecond) {
-		if time.Since(began) > patience {
-			ts.Fatalf("the daemon never dialled")
-		}
-	}
+	w.await(ts, "dialled", func() bool { return w.Dials() > dials })
 }
 
 // halt sends SIGTERM, wants a clean exit within 5 s, and gives the daemon's log as stderr.
@@ -109,7 +122,7 @@ func (w *world) halt(ts *testscript.TestScript, _ []string) {
 	defer time.AfterFunc(5*time.Second, func() { _ = daemon.Process.Kill() }).Stop()
 	err := daemon.Wait()
 	w.daemon = nil
-	_, _ = w.log.WriteTo(ts.Stderr())
+	_, _ = io.WriteString(ts.Stderr(), w.log.String())
 	ts.Check(err)
 }
 
@@ -132,7 +145,65 @@ func (w *world) answers(ts *testscript.TestScript, args []string) {
 	}
 }
 
-// inline down|up|hang|rotate does that to the server.
-func (w *world) inline(_ *testscript.TestScript, args []string) {
-	map[string]func(){"down": w.Down, "up": w.Up, "hang": w.Hang, "rotate": func() { w.RotateToken(w.bot) }}[args[0]]()
+// inline down|up|hang|rotate|refuse|accept does that to the server. The last two are about sends.
+func (w *world) inline(ts *testscript.TestScript, args []string) {
+	refuse := func(c inlinetest.Call) (v inlinetest.Verdict) {
+		if c.GetSendMessage() != nil {
+			v.Err = inlinetest.RPCError(pb.RpcError_PEER_ID_INVALID)
+		}
+		return v
+	}
+	map[string]func(){
+		"down": w.Down, "up": w.Up, "hang": w.Hang, "rotate": func() { ts.Setenv("NEW_TOKEN", w.RotateToken(w.bot)) },
+		"refuse": func() { w.Intercept(refuse) }, "accept": func() { w.Intercept(nil) },
+	}[args[0]]()
+}
+
+// until PATTERN ARGS... runs the program again and again, until its output matches.
+func (w *world) until(ts *testscript.TestScript, args []string) {
+	pattern := regexp.MustCompile(args[0])
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		_ = ts.Exec(w.program, args[1:]...)
+		if pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		} else if time.Since(began) > patience {
+			ts.Fatalf("the output never matched")
+		}
+	}
+}
+
+// reload sends SIGHUP, and waits for the daemon to say how that went.
+func (w *world) reload(ts *testscript.TestScript, _ []string) {
+	before := strings.Count(w.log.String(), "reloaded")
+	ts.Check(w.daemon.Process.Signal(syscall.SIGHUP))
+	w.await(ts, "reloaded", func() bool { return strings.Count(w.log.String(), "reloaded") > before })
+}
+
+// get PATH gives the status and body of the daemon's answer on its metrics port as stdout.
+func (w *world) get(ts *testscript.TestScript, args []string) {
+	address := regexp.MustCompile(`address=(127\.0\.0\.1:\d+)`).FindStringSubmatch(w.log.String())
+	if address == nil {
+		ts.Fatalf("the daemon serves no metrics on loopback")
+	}
+	response, err := http.Get("http://" + address[1] + args[0])
+	ts.Check(err)
+	defer func() { _ = response.Body.Close() }()
+	_, _ = fmt.Fprintln(ts.Stdout(), response.StatusCode)
+	_, _ = io.Copy(ts.Stdout(), response.Body)
+}
+
+func (w *world) await(ts *testscript.TestScript, what string, done func() bool) {
+	for began := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(began) > patience {
+			ts.Fatalf("the daemon never %s", what)
+		}
+	}
+}
+
+// logFile can be read while the daemon writes to it.
+type logFile struct{ *os.File }
+
+func (l logFile) String() string {
+	text, _ := os.ReadFile(l.Name())
+	return string(text)
 }

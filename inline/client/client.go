@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -57,7 +58,8 @@ type Options struct {
 
 // Client is the bot's link to Inline.
 type Client struct {
-	opts Options
+	opts  Options
+	pulse atomic.Int64
 
 	mu      sync.Mutex
 	conn    *conn         // nil while the link is down
@@ -75,8 +77,15 @@ func New(opts Options) *Client {
 	// The token is for baseUrl alone.
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	opts.HTTP = &httpClient
-	return &Client{opts: opts, changed: make(chan struct{}), since: time.Now()}
+	c := &Client{opts: opts, changed: make(chan struct{}), since: time.Now()}
+	c.beat()
+	return c
 }
+
+func (c *Client) beat() { c.pulse.Store(time.Now().Unix()) }
+
+// Pulse is when the client last dialled or read a frame. One of them happens every minute, whatever the network does.
+func (c *Client) Pulse() time.Time { return time.Unix(c.pulse.Load(), 0) }
 
 // Run keeps the link up until ctx ends. It gives up only on ErrBadToken or an error from the handler.
 func (c *Client) Run(ctx context.Context, h Handler) error {
@@ -101,6 +110,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 // session runs one socket from dial to close, and says how long it was usable.
 func (c *Client) session(ctx context.Context, h Handler) (lasted time.Duration, err error) {
 	defer func() { c.setLink(ctx, nil, err) }()
+	c.beat()
 	conn, err := dial(ctx, c.opts)
 	if err != nil {
 		return 0, err
@@ -118,7 +128,7 @@ func (c *Client) session(ctx context.Context, h Handler) (lasted time.Duration, 
 	c.opts.Log.Info("connected to Inline", "bot", me.GetId(), "username", me.GetUsername())
 	c.setLink(ctx, conn, nil)
 	began := time.Now()
-	err = conn.serve(h.Push)
+	err = conn.serve(h.Push, c.beat)
 	return time.Since(began), err
 }
 

@@ -90,13 +90,14 @@ func (c *conn) login() (me *pb.User, early []*pb.Update, err error) {
 }
 
 // serve reads until the socket ends, and says why it did.
-func (c *conn) serve(push func([]*pb.Update)) error {
+func (c *conn) serve(push func([]*pb.Update), beat func()) error {
 	c.helpers.Go(c.keepAlive)
 	for {
 		frame, err := c.read()
 		if err != nil {
 			return err
 		}
+		beat()
 		switch body := frame.GetBody().(type) {
 		case *pb.ServerProtocolMessage_Message:
 			push(body.Message.GetUpdate().GetUpdates())

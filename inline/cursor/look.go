@@ -200,6 +200,7 @@ func (f *Follower) sweep(chats []int64) {
 // finishLook stores the chats that were found together with the look's date, on which later chats' floors rest.
 func (f *Follower) finishLook(tx *state.Tx, found survey) {
 	f.meta.LastLook, f.meta.ClockOffset = found.began, found.offset
+	f.meta.Imported = min(f.meta.Imported, found.began) // it was set by our own clock
 	f.Store.SetClockOffset(found.offset)
 	f.saveDirty(tx)
 	f.saveMeta(tx)

@@ -62,6 +62,9 @@ func (m *Monitor) Meet(users []*pb.User) { m.people.meet(users) }
 func (m *Monitor) Apply(tx *state.Tx, chat state.Chat, u *pb.Update, replayed bool) {
 	switch kind := u.GetUpdate().(type) {
 	case *pb.Update_NewMessage:
+		if replayed {
+			m.parkAnswered(tx, chat.ID, u)
+		}
 		m.take(tx, chat, u, replayed)
 	case *pb.Update_EditMessage:
 		m.edit(tx, chat, kind.EditMessage.GetMessage())

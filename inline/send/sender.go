@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,7 @@ type Sender struct {
 	opts           Options
 	lanes          *lanes.Group[state.Address]
 	posted, parked atomic.Uint64
+	draining       sync.Map // state.Address → context.CancelFunc
 }
 
 // New returns a sender that knows of all that waits in the outbox.
@@ -60,6 +62,14 @@ func (s *Sender) Run(ctx context.Context) { s.lanes.Run(ctx) }
 // Wake says that a conversation has something new to post.
 func (s *Sender) Wake(to state.Address) { s.lanes.Wake(to) }
 
+// Restart abandons the send that is under way in a conversation, and reads its queue again.
+func (s *Sender) Restart(to state.Address) {
+	if cancel, ok := s.draining.Load(to); ok {
+		cancel.(context.CancelFunc)()
+		s.Wake(to)
+	}
+}
+
 // Idle reports that the outbox is empty.
 func (s *Sender) Idle() bool { return s.lanes.Idle() }
 
@@ -68,7 +78,11 @@ func (s *Sender) Stats() (posted, parked uint64) { return s.posted.Load(), s.par
 
 // drain stops at a store error, which is final and which the store reports itself.
 func (s *Sender) drain(ctx context.Context, to state.Address) time.Duration {
-	for {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.draining.Store(to, cancel)
+	defer s.draining.Delete(to)
+	for ctx.Err() == nil {
 		var out state.Outbound
 		var found, hasChat bool
 		err := s.opts.Store.View(func(tx *state.Tx) {
@@ -95,6 +109,7 @@ func (s *Sender) drain(ctx context.Context, to state.Address) time.Duration {
 			return 0
 		}
 	}
+	return 0
 }
 
 func (s *Sender) post(ctx context.Context, out *state.Outbound, firstContact bool) error {

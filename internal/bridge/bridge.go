@@ -4,7 +4,6 @@ package bridge
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"inline-bridge/inline/client"
 	"inline-bridge/inline/cursor"
 	"inline-bridge/inline/monitor"
-	"inline-bridge/inline/recording"
 	"inline-bridge/inline/send"
 	"inline-bridge/internal/config"
 	"inline-bridge/openclaw/dispatch"
@@ -26,9 +24,9 @@ import (
 type Options struct {
 	Account  *config.Account
 	StateDir string
-	Echo     bool      // answer each message with its own text, without OpenClaw
-	Only     int64     // if set, the one chat to catch up on
-	Record   io.Writer // if set, gets every frame to and from Inline
+	Echo     bool            // answer each message with its own text, without OpenClaw
+	Only     int64           // if set, the one chat to catch up on
+	Recorder client.Recorder // if set, gets every frame to and from Inline
 	Version  string
 	Log      *slog.Logger
 
@@ -52,7 +50,7 @@ func Open(opts Options) (*Bridge, error) {
 	if err := opts.Account.RequireToken(); err != nil {
 		return nil, err
 	}
-	store, err := state.Open(state.Path(opts.StateDir, opts.Account.ID), opts.State)
+	store, err := openStore(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +71,7 @@ func Open(opts Options) (*Bridge, error) {
 		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})
-	store.Watch(state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake})
+	store.Watch(state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake, Withdrawn: b.sender.Restart})
 	return b, nil
 }
 
@@ -107,18 +105,14 @@ func (b *Bridge) Run(ctx context.Context) error {
 // Close releases the state file. Run must have returned.
 func (b *Bridge) Close() error { return b.store.Close() }
 
-// WriteState writes a consistent copy of the state file.
-func (b *Bridge) WriteState(w io.Writer) error {
-	_, err := b.store.WriteTo(w)
-	return err
+func newClient(opts Options) *client.Client {
+	return client.New(client.Options{
+		BaseURL: opts.Account.BaseURL, Token: string(opts.Account.Token), Version: opts.Version, HTTP: opts.HTTP, Recorder: opts.Recorder, Log: opts.Log,
+	})
 }
 
-func newClient(opts Options) *client.Client {
-	clientOpts := client.Options{BaseURL: opts.Account.BaseURL, Token: string(opts.Account.Token), Version: opts.Version, HTTP: opts.HTTP, Log: opts.Log}
-	if opts.Record != nil {
-		clientOpts.Recorder = recording.NewWriter(opts.Record)
-	}
-	return client.New(clientOpts)
+func newSender(opts Options, store *state.Store, server client.Caller) (*send.Sender, error) {
+	return send.New(send.Options{Store: store, Server: server, ChunkLimit: opts.Account.TextChunkLimit, Log: opts.Log})
 }
 
 // checkOwner refuses foreign state without waiting for Inline.
@@ -138,10 +132,13 @@ type intake struct {
 func newIntake(opts Options, store *state.Store, server client.Caller) (_ *intake, err error) {
 	account := opts.Account
 	in := &intake{server: account.BaseURL, store: store}
-	if in.sender, err = send.New(send.Options{Store: store, Server: server, ChunkLimit: account.TextChunkLimit, Log: opts.Log}); err != nil {
+	if in.sender, err = newSender(opts, store, server); err != nil {
 		return nil, err
 	}
 	in.monitor = monitor.New(monitor.Options{Store: store, Server: server, Outbox: in.sender, Access: account.Access, Gateway: !opts.Echo, Log: opts.Log})
+	if err := store.Update(in.monitor.Rescreen); err != nil {
+		return nil, err
+	}
 	in.follower, err = cursor.New(cursor.Options{
 		Store: store, Server: server, Sink: in.monitor, CheckEvery: account.CatchUp.CheckEvery, Only: opts.Only, Log: opts.Log,
 	})

@@ -27,9 +27,10 @@ func (l link) outlasted(began time.Time, wait time.Duration) error {
 	if up || time.Since(since) < wait || time.Since(began) < wait {
 		return nil
 	}
-	return fmt.Errorf("%s was out of reach for %s: %w; nothing is lost, so run catchup again when it is back",
-		l.name, wait, cmp.Or(err, errors.New("no answer")))
+	return outOfReach{fmt.Errorf("%s was out of reach for %s: %w", l.name, wait, cmp.Or(err, errors.New("no answer")))}
 }
+
+type outOfReach struct{ error }
 
 // CatchUp looks for missed messages, and returns when they are answered, no turn runs and the queues are empty.
 // The bridge must be running.
@@ -52,6 +53,9 @@ func (b *Bridge) CatchUp(ctx context.Context, request control.CatchUp, report fu
 		}
 		return b.follower.Idle() && b.dispatcher.Idle() && b.sender.Idle()
 	})
+	if _, outage := errors.AsType[outOfReach](err); outage {
+		err = fmt.Errorf("%w; nothing is lost, so run catchup again when it is back", err)
+	}
 	return since(), cmp.Or(err, b.incomplete(request.Chat))
 }
 
@@ -88,8 +92,8 @@ func (in *intake) incomplete(chat int64) error {
 func (b *Bridge) tally() control.Tally {
 	fetched, dispatched := b.follower.Progress(), b.dispatcher.Stats()
 	posted, parked := b.sender.Stats()
-	return control.Tally{
-		Chats: fetched.Chats, Updates: fetched.Updates, Behind: fetched.Behind,
+	return control.Tally{Behind: fetched.Behind, Totals: control.Totals{
+		Chats: fetched.Chats, Updates: fetched.Updates,
 		Dispatched: dispatched.Dispatched, Refused: dispatched.Refused, Posted: posted, Parked: parked + dispatched.Parked,
-	}
+	}}
 }

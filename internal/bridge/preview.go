@@ -95,7 +95,11 @@ func DryRun(ctx context.Context, opts Options, request control.CatchUp, show fun
 		return err
 	}
 	opts.Echo, opts.Only = true, request.Chat
-	return withScratchStore(func(w io.Writer) error { return copyState(ctx, opts, w) }, func(store *state.Store) error {
+	var fill func(io.Writer) error
+	if hasState(opts) {
+		fill = func(w io.Writer) error { return Backup(ctx, opts, w) }
+	}
+	return withScratchStore(fill, func(store *state.Store) error {
 		if err := checkOwner(store, opts.Account); err != nil {
 			return err
 		}
@@ -139,22 +143,6 @@ func (in *intake) preview(ctx context.Context, show func(*state.Inbound)) error 
 	return err
 }
 
-// copyState writes nothing if the account has no state yet.
-func copyState(ctx context.Context, opts Options, w io.Writer) error {
-	path := state.Path(opts.StateDir, opts.Account.ID)
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	store, err := state.Open(path, state.Options{})
-	if errors.Is(err, state.ErrLocked) {
-		return askDaemon(opts, err, func(daemon *control.Client) error { return daemon.WriteState(ctx, w) })
-	} else if err != nil {
-		return err
-	}
-	_, err = store.WriteTo(w)
-	return errors.Join(err, store.Close())
-}
-
 // withScratchStore lends a store that starts as whatever fill writes, if anything. Its file has no name while in use, so
 // even a kill leaves no messages behind.
 func withScratchStore(fill func(io.Writer) error, use func(*state.Store) error) error {
@@ -173,15 +161,8 @@ func openScratchStore(fill func(io.Writer) error) (*state.Store, error) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := state.Path(dir, "scratch")
 	if fill != nil {
-		file, err := os.Create(path)
-		if err != nil {
+		if err := writeFile(path, fill); err != nil {
 			return nil, err
-		}
-		if err := errors.Join(fill(file), file.Close()); err != nil {
-			return nil, err
-		}
-		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-			path = state.Path(dir, "empty")
 		}
 	}
 	return state.Open(path, state.Options{NoSync: true})

@@ -21,6 +21,7 @@ type Account struct {
 	Access         Access
 	TextChunkLimit int
 	CatchUp        CatchUp
+	Metrics        string // where to serve /metrics, /healthz and /readyz; empty for nowhere
 	TurnTimeout    time.Duration
 
 	Warnings []string // for the operator; each names its file, line and key

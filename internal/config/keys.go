@@ -30,6 +30,7 @@ var accountKeys = []key[Account]{
 	// One character can take two UTF-16 units.
 	{name: "textChunkLimit", read: func(r *reader, v value, a *Account) { a.TextChunkLimit = max(2, r.wholeNumber(v, 1)) }},
 	{name: "turnTimeout", read: func(r *reader, v value, a *Account) { a.TurnTimeout = r.duration(v) }},
+	{name: "metrics", read: func(r *reader, v value, a *Account) { apply(r, metricsKeys, match(r, metricsKeys, v), a) }},
 	{name: "catchUp", read: func(r *reader, v value, a *Account) { apply(r, catchUpKeys, match(r, catchUpKeys, v), &a.CatchUp) }},
 
 	{name: "dmPolicy", access: true, read: func(r *reader, v value, a *Account) {
@@ -82,6 +83,15 @@ var accountKeys = []key[Account]{
 var catchUpKeys = []key[CatchUp]{
 	{name: "maxAge", read: func(r *reader, v value, c *CatchUp) { c.MaxAge = r.duration(v) }},
 	{name: "checkEvery", read: func(r *reader, v value, c *CatchUp) { c.CheckEvery = r.duration(v) }},
+}
+
+var metricsKeys = []key[Account]{
+	{name: "listen", read: func(r *reader, v value, a *Account) {
+		var err error
+		if a.Metrics, err = ListenAddress(r.text(v)); err != nil {
+			r.failf(v, "%v", err)
+		}
+	}},
 }
 
 // groupKeys may stand under each entry of groups.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 )
@@ -21,17 +22,28 @@ type Client struct{ http http.Client }
 func Dial(path string) *Client {
 	return &Client{http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
-			err = withShortPath(path, func(short string) error {
-				conn, err = (&net.Dialer{}).DialContext(ctx, "unix", short)
-				return err
-			})
-			if err != nil {
-				return nil, fmt.Errorf("%w: %w", ErrNoDaemon, err)
-			}
-			return conn, nil
-		},
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return connect(ctx, path) },
 	}}}
+}
+
+// Listening reports whether a daemon has the socket.
+func Listening(ctx context.Context, path string) bool {
+	conn, err := connect(ctx, path)
+	return err == nil && conn.Close() == nil
+}
+
+func connect(ctx context.Context, path string) (conn net.Conn, err error) {
+	err = withShortPath(path, func(short string) error {
+		conn, err = (&net.Dialer{}).DialContext(ctx, "unix", short)
+		return err
+	})
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w; run this as the user who runs the daemon", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrNoDaemon, err)
+	}
+	return conn, nil
 }
 
 // CatchUp has the daemon catch up, and follows its progress.

@@ -18,11 +18,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type failingDaemon struct{}
 
 func (failingDaemon) CatchUp(_ context.Context, request CatchUp, report func(Tally)) (Tally, error) {
-	report(Tally{Updates: 1})
-	return Tally{Updates: int(request.Chat)}, errors.New("out of reach")
+	report(Tally{Totals: Totals{Updates: 1}})
+	return Tally{Totals: Totals{Updates: int(request.Chat)}}, errors.New("out of reach")
 }
 
-func (failingDaemon) WriteState(w io.Writer) error {
+func (failingDaemon) WriteState(_ context.Context, w io.Writer) error {
 	_, _ = w.Write(make([]byte, 100_000))
 	return errors.New("disk")
 }
@@ -45,7 +45,7 @@ func TestFailuresReachTheCaller(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	served := make(chan error)
-	go func() { served <- Serve(ctx, listener, failingDaemon{}) }()
+	go func() { served <- Serve(ctx, listener, failingDaemon{}, nil) }()
 
 	var progress Tally
 	tally, err := Dial(path).CatchUp(ctx, CatchUp{Chat: 7}, func(t Tally) { progress = t })

@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-const maxRequest = 1 << 20
+// maxRequest has room for the longest text of a send, with every byte escaped.
+const maxRequest = 128 << 20
 
 // CatchUp asks for a catch-up.
 type CatchUp struct {
@@ -21,15 +22,10 @@ type CatchUp struct {
 
 // Tally is what a catch-up has done.
 type Tally struct {
-	Chats      int     `json:"chats"`
-	Updates    int     `json:"updates"`
-	Behind     int64   `json:"behind"`
-	Dispatched uint64  `json:"dispatched"`
-	Refused    uint64  `json:"refused"`
-	Posted     uint64  `json:"posted"`
-	Parked     uint64  `json:"parked"`
-	Seconds    float64 `json:"seconds"`
-	ByDaemon   bool    `json:"byDaemon"`
+	Totals
+	Behind   int64   `json:"behind"`
+	Seconds  float64 `json:"seconds"`
+	ByDaemon bool    `json:"byDaemon"`
 }
 
 // progressLine is one line of a catch-up's answer.
@@ -42,20 +38,28 @@ type progressLine struct {
 // Daemon is what the socket gives access to.
 type Daemon interface {
 	CatchUp(ctx context.Context, request CatchUp, report func(Tally)) (Tally, error)
-	WriteState(w io.Writer) error
+	WriteState(ctx context.Context, w io.Writer) error
 }
 
 // Serve answers until ctx ends, and closes the listener.
-func Serve(ctx context.Context, listener net.Listener, d Daemon) error {
+func Serve(ctx context.Context, listener net.Listener, d Daemon, operations map[string]Operation) error {
 	mux := http.NewServeMux()
+	for name, op := range operations {
+		mux.Handle("POST /do/"+name, op)
+	}
 	mux.HandleFunc("POST /catchup", func(w http.ResponseWriter, r *http.Request) { serveCatchUp(w, r, d) })
-	mux.HandleFunc("GET /state", func(w http.ResponseWriter, _ *http.Request) {
-		if d.WriteState(w) != nil {
+	mux.HandleFunc("GET /state", func(w http.ResponseWriter, r *http.Request) {
+		if d.WriteState(r.Context(), w) != nil {
 			panic(http.ErrAbortHandler) // so that half a copy cannot pass for a whole one
 		}
 	})
+	return serveHTTP(ctx, listener, mux)
+}
+
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{
-		Handler: http.MaxBytesHandler(mux, maxRequest), ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout: time.Minute,
+		Handler:     http.MaxBytesHandler(handler, maxRequest), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

@@ -131,7 +131,7 @@ func reread(tx *state.Tx, in *state.Inbound) (state.Inbound, bool) {
 // changed reports that a request was deleted or edited since it was read.
 func changed(tx *state.Tx, in *state.Inbound) bool {
 	stored, ok := reread(tx, in)
-	return !ok || stored.Body != in.Body || stored.Command != in.Command || stored.Mentioned != in.Mentioned
+	return !ok || stored.Body != in.Body || stored.Command != in.Command || stored.Mentioned != in.Mentioned || stored.Rules != in.Rules
 }
 
 // overtakes reports that a request is about the running turn, so that it would be useless behind those that are held back.

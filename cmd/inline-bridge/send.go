@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"inline-bridge/internal/bridge"
+	"inline-bridge/internal/terminal"
+	"inline-bridge/state"
+)
+
+const maxSendText = 16 << 20
+
+func sendCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "send",
+		Usage:     "post a message as the bot",
+		ArgsUsage: "TARGET [TEXT]",
+		Description: `TARGET is chat:ID or user:ID. Without TEXT, or with -, it is read from standard input.
+The message goes through the outbox, so it is posted once even if Inline is away just now.
+
+inline-bridge send chat:7 "Deployed"
+df -h | inline-bridge send user:100 --silent`,
+		Flags: []cli.Flag{
+			&cli.Uint64Flag{Name: "reply-to", Usage: "quote the message with this `ID`", DefaultText: "none"},
+			&cli.BoolFlag{Name: "silent", Usage: "notify nobody", DisableDefaultText: true},
+			&cli.DurationFlag{Name: "wait", Value: 10 * time.Second, Usage: "leave it queued when Inline is out of reach for this `TIME`"},
+		},
+		Before: arguments(1, 2),
+		Action: send,
+	}
+}
+
+func send(c *cli.Context) error {
+	reply := state.Reply{To: c.Args().First(), Text: c.Args().Get(1), ReplyTo: int64(c.Uint64("reply-to")), Silent: c.Bool("silent")}
+	if _, err := state.ParseTarget(reply.To); err != nil {
+		return misuse(c, "%v", err)
+	}
+	if c.NArg() == 1 && terminal.Is(os.Stdin) {
+		return misuse(c, "give the text as an argument, or pipe it in")
+	}
+	opts, err := bridgeOptions(c)
+	if err != nil {
+		return err
+	}
+	if c.NArg() == 1 || reply.Text == "-" {
+		if reply.Text, err = readText(os.Stdin); err != nil {
+			return err
+		}
+	}
+	if !utf8.ValidString(reply.Text) {
+		return misuse(c, "the text is not UTF-8; convert it with iconv")
+	}
+	posted, err := bridge.Post(c.Context, opts, reply, c.Duration("wait"))
+	switch {
+	case err != nil:
+		return err
+	case posted.Posted:
+		return report(c, posted, "Posted %s to %s.", count(posted.Parts, "message"), posted.To)
+	}
+	return report(c, posted, "Queued for %s. Inline is out of reach, and the daemon will post it; do not send it again.", posted.To)
+}
+
+func readText(in io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxSendText+1))
+	if len(text) > maxSendText {
+		err = fmt.Errorf("the text is over %d MiB; send less of it", maxSendText>>20)
+	}
+	return strings.TrimRight(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), err
+}

@@ -1,0 +1,112 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"inline-bridge/inline/send"
+	pb "inline-bridge/proto"
+	"inline-bridge/state"
+)
+
+// Posted is what became of a message of the operator's.
+type Posted struct {
+	To     state.Address `json:"to"`
+	Parts  int           `json:"parts"`
+	Posted bool          `json:"posted"` // false while it still waits in the outbox
+}
+
+// ticket follows a reply through the outbox.
+type ticket struct {
+	Posted
+	Key  string
+	Last uint64 // the ID of its last part
+	Wait time.Duration
+}
+
+var (
+	enqueue   = Operation[state.Reply, ticket]{name: "enqueue", onStore: enqueueReply, creates: true}
+	awaitPost = Operation[ticket, Posted]{name: "await", onStore: awaitTicket}
+)
+
+// Post puts a message in the outbox, and waits until it is posted, or Inline has been out of reach for wait.
+// Without a daemon, it connects and drains the outbox itself.
+func Post(ctx context.Context, opts Options, reply state.Reply, wait time.Duration) (Posted, error) {
+	reply.Key = "send/" + rand.Text()
+	t, err := enqueue.Do(ctx, opts, reply)
+	if err != nil {
+		return Posted{}, err
+	}
+	t.Wait = wait
+	posted, err := awaitPost.Do(ctx, opts, t)
+	if err != nil {
+		return t.Posted, fmt.Errorf("not posted yet, and kept (see `inline-bridge queue list`): %w", err)
+	}
+	return posted, nil
+}
+
+func (d desk) sender() (*send.Sender, link, []func(context.Context) error, error) {
+	if b := d.live; b != nil {
+		return b.sender, link{"Inline", b.client.Link}, nil, nil
+	}
+	account, server := d.opts.Account, newClient(d.opts)
+	if err := cmp.Or(account.RequireToken(), checkOwner(d.store, account)); err != nil {
+		return nil, link{}, nil, err
+	}
+	sender, err := newSender(d.opts, d.store, server)
+	claim := listener(func(me *pb.User) error { return d.store.Claim(me.GetId(), account.BaseURL) })
+	return sender, link{"Inline", server.Link}, []func(context.Context) error{
+		func(ctx context.Context) error { return server.Run(ctx, claim) },
+		func(ctx context.Context) error { sender.Run(ctx); return nil },
+	}, err
+}
+
+func enqueueReply(_ context.Context, d desk, reply state.Reply) (t ticket, err error) {
+	sender, _, _, err := d.sender()
+	if err != nil {
+		return t, err
+	}
+	var refusal error
+	err = d.store.Update(func(tx *state.Tx) {
+		if t.To, refusal = resolve(tx, reply.To); refusal == nil {
+			before := tx.LastID()
+			sender.Queue(tx, reply)
+			t.Key, t.Last, t.Parts = reply.Key, tx.LastID(), int(tx.LastID()-before)
+		}
+	})
+	if err = cmp.Or(err, refusal); err == nil && t.Parts == 0 {
+		err = errors.New("there is nothing to send: the text is blank")
+	}
+	return t, err
+}
+
+func awaitTicket(ctx context.Context, d desk, t ticket) (Posted, error) {
+	_, inline, services, err := d.sender()
+	if err != nil {
+		return t.Posted, err
+	}
+	var refusal error
+	settled := func() bool {
+		unsent := false
+		err := d.store.View(func(tx *state.Tx) {
+			unsent = tx.StillUnsent(t.To, t.Last)
+			for p := range tx.ParkedAfter(t.Last) {
+				if len(p.Outbound) > 0 && p.Outbound[0].Key == t.Key {
+					refusal = fmt.Errorf("parked as entry %d: %s", p.ID, p.Reason)
+				}
+			}
+		})
+		refusal = cmp.Or(err, refusal)
+		return !unsent
+	}
+	err = during(ctx, func(ctx context.Context) error { return await(ctx, []link{inline}, t.Wait, settled) }, services...)
+	if _, outage := errors.AsType[outOfReach](err); outage {
+		return t.Posted, nil
+	}
+	t.Posted.Posted = err == nil && refusal == nil
+	return t.Posted, cmp.Or(err, refusal)
+}

@@ -1,0 +1,175 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"inline-bridge/internal/config"
+	"inline-bridge/internal/control"
+	"inline-bridge/state"
+)
+
+const (
+	statusOperation = "status"
+	statusPatience  = 10 * time.Second
+	// slowOutbox is far longer than the tries at one refused message.
+	slowOutbox = 2 * time.Minute
+)
+
+// Status reports on the account's daemon. Whatever keeps it from telling is among the report's problems.
+func Status(ctx context.Context, opts Options) (status control.Status) {
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	err := hereOrThere(ctx, opts, func() (err error) {
+		status, err = Operation[struct{}, control.Status]{onStore: stoppedStatus}.here(ctx, opts, struct{}{})
+		return err
+	}, func(daemon *control.Client) (err error) {
+		status, err = control.Call[control.Status](ctx, daemon, statusOperation, nil)
+		return err
+	})
+	if err != nil {
+		status = control.Status{Account: opts.Account.ID, Links: []control.Link{}}
+		if status.Running = errors.Is(err, context.DeadlineExceeded); status.Running {
+			status.Problems = []control.Problem{{Code: "stuck", Text: "the daemon does not answer", Fix: "restart it; nothing is lost"}}
+		} else {
+			status.Problems = []control.Problem{{Code: "state", Text: "the daemon is not running, and its state cannot be read", Fix: err.Error()}}
+		}
+	}
+	return status
+}
+
+func stoppedStatus(_ context.Context, d desk, _ struct{}) (control.Status, error) {
+	status, err := storedStatus(d.opts, d.store)
+	problem := control.Problem{Code: "stopped", Text: "the daemon is not running", Fix: "start it: `inline-bridge run`, or `inline-bridge service install` to keep it running"}
+	last := readExit(d.opts)
+	if status.Since = last.At; last.Error != "" {
+		problem.Text, problem.Fix = "the daemon stopped with an error", last.Error
+	}
+	status.Problems = append(status.Problems, problem)
+	status.Links = []control.Link{{Name: "inline", State: control.Down}, {Name: "openclaw", State: control.Down}, {Name: "supaclaw", State: control.Off}}
+	return status, err
+}
+
+func storedStatus(opts Options, store *state.Store) (control.Status, error) {
+	status := control.Status{Account: opts.Account.ID, Problems: []control.Problem{}}
+	err := store.View(func(tx *state.Tx) {
+		meta := tx.Meta()
+		status.Bot, status.Server, status.Queues = meta.Bot, meta.Server, tx.Depths()
+		if meta.LastLook != 0 {
+			status.Lag.LastCheck = time.Unix(meta.LastLook, 0).Add(-meta.ClockOffset).Round(time.Second)
+		}
+		for _, chat := range tx.InboxChats() {
+			for in := range tx.Waiting(chat) {
+				status.Lag.InboxSeconds = max(status.Lag.InboxSeconds, store.ServerNow().Sub(time.Unix(in.Date, 0)).Seconds())
+				break
+			}
+		}
+		for _, to := range tx.OutboxAddresses() {
+			for out := range tx.Unsent(to) {
+				status.Lag.OutboxSeconds = max(status.Lag.OutboxSeconds, time.Since(out.Queued).Seconds())
+				break
+			}
+		}
+	})
+	return status, err
+}
+
+// Status implements control.Observed.
+func (d *daemon) Status(ctx context.Context) (status control.Status, err error) {
+	err = d.with(ctx, func(_ context.Context, b *Bridge) (err error) {
+		status, err = b.status()
+		return err
+	})
+	status.Running, status.Since, status.PID = true, d.started, os.Getpid()
+	if bad := d.badReload.Load(); bad != nil && *bad != nil {
+		status.Problems = append(status.Problems, control.Problem{Code: "reload", Text: "the last reload failed, so older settings are in force", Fix: (*bad).Error()})
+	}
+	status.Healthy = len(status.Problems) == 0
+	return status, err
+}
+
+func (b *Bridge) status() (control.Status, error) {
+	status, err := storedStatus(b.opts, b.store)
+	tally := b.tally()
+	status.Version, status.Server, status.Totals, status.Lag.Updates = b.opts.Version, b.opts.Account.BaseURL, tally.Totals, tally.Behind
+	inline, openclaw := linkOf("inline", b.client.Link), linkOf("openclaw", b.dispatcher.Link)
+	if status.Agent = "openclaw"; b.opts.Echo {
+		status.Agent, openclaw = "echo", control.Link{Name: "openclaw", State: control.Off}
+	}
+	status.Links = []control.Link{inline, openclaw, {Name: "supaclaw", State: control.Off}}
+
+	problem := func(code, text, fix string) {
+		status.Problems = append(status.Problems, control.Problem{Code: code, Text: text, Fix: fix})
+	}
+	// One cause shows as one problem: with no link, nothing is fetched or posted.
+	account, upFor := b.opts.Account, time.Since(inline.Since)
+	switch overdue := 2*account.CatchUp.CheckEvery + time.Minute; {
+	case inline.State == control.Down:
+		problem("inline-down", "Inline is out of reach", "check the network and baseUrl; the daemon keeps trying, and nothing is lost meanwhile")
+	case b.follower.Progress().Err != nil:
+		problem("fetch-failing", fmt.Sprint("Inline fails to give some updates: ", b.follower.Progress().Err), "the daemon keeps trying; `inline-bridge catchup` tries now")
+	case !b.follower.Started():
+		problem("starting", "the first look for chats is not finished", "wait a moment")
+	case min(upFor, time.Since(status.Lag.LastCheck)) > overdue:
+		problem("check-overdue", "the periodic check for missed messages does not finish", "look at the daemon's log, and restart it")
+	case min(upFor.Seconds(), status.Lag.OutboxSeconds) > slowOutbox.Seconds():
+		problem("outbox-slow", "Inline is slow to take messages", "`inline-bridge queue list` shows which; the daemon keeps trying")
+	}
+	if openclaw.State == control.Down {
+		problem("openclaw-down", "OpenClaw is out of reach", cmp.Or(openclaw.LastError, "start OpenClaw's gateway; requests wait for it"))
+	}
+	if account.Access.DMPolicy == config.Disabled && account.Access.GroupPolicy == config.Disabled {
+		problem("nobody-admitted", "nobody can reach the agent", `dmPolicy and groupPolicy are both "disabled": change one`)
+	}
+	return status, err
+}
+
+func linkOf(name string, read func() (bool, time.Time, error)) control.Link {
+	up, since, err := read()
+	link := control.Link{Name: name, State: control.Down, Since: since}
+	if up {
+		link.State = control.Up
+	}
+	if err != nil {
+		link.LastError = err.Error()
+	}
+	return link
+}
+
+// exit is why the daemon last ended. It has a file of its own, since the state file may be the cause.
+type exit struct {
+	At    time.Time `json:"at"`
+	Error string    `json:"error,omitempty"`
+}
+
+func exitPath(opts Options) string { return filepath.Join(opts.StateDir, opts.Account.ID+".exit") }
+
+// NoteExit keeps why the daemon ended, or could not start, for status. It is best effort: the error is also on
+// standard error. A refused second daemon has nothing to say of the first.
+func NoteExit(opts Options, cause error) {
+	if errors.Is(cause, state.ErrLocked) {
+		return
+	}
+	last := exit{At: time.Now()}
+	if cause != nil {
+		last.Error = cause.Error()
+	}
+	if text, err := json.Marshal(last); err == nil && os.MkdirAll(opts.StateDir, 0o700) == nil {
+		_ = os.WriteFile(exitPath(opts), text, 0o600)
+	}
+}
+
+func forgetExit(opts Options) { _ = os.Remove(exitPath(opts)) }
+
+func readExit(opts Options) (last exit) {
+	if text, err := os.ReadFile(exitPath(opts)); err == nil {
+		_ = json.Unmarshal(text, &last)
+	}
+	return last
+}
