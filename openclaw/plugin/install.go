@@ -34,20 +34,23 @@ var (
 	ErrChannelTaken = errors.New(`another plugin holds the channel "inline"`)
 )
 
-// Options configures Install.
+// Options says how to run OpenClaw.
 type Options struct {
 	Config         string // OpenClaw's file, if not the one that it finds by itself
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
 // Install installs or replaces the plugin with the openclaw on PATH. The caller has the operator's consent.
 func Install(ctx context.Context, opts Options) error {
-	if _, err := exec.LookPath("openclaw"); err != nil {
-		return fmt.Errorf("%w: install it with `npm install -g openclaw`, or run this as the user who runs OpenClaw", ErrNoOpenClaw)
-	}
 	if err := checkChannelFree(ctx, opts); err != nil {
 		return err
 	}
+	return Put(ctx, opts)
+}
+
+// Put is Install for a caller who has seen to it that no other plugin holds the channel.
+func Put(ctx context.Context, opts Options) error {
 	scratch, err := os.MkdirTemp("", ID)
 	if err != nil {
 		return err
@@ -58,7 +61,7 @@ func Install(ctx context.Context, opts Options) error {
 		return err
 	}
 	// OpenClaw installs nothing while its file is invalid, and channels.inline is invalid until it can see a plugin for it.
-	home := filepath.Join(openClawDir(opts), "extensions", ID)
+	home := installedAt(opts)
 	_, err = os.Stat(home)
 	first := errors.Is(err, fs.ErrNotExist)
 	if first {
@@ -66,7 +69,7 @@ func Install(ctx context.Context, opts Options) error {
 			return err
 		}
 	}
-	if err = openclaw(ctx, opts, "plugins", "install", dir, "--force", "--accept-capabilities"); err != nil && first {
+	if err = Run(ctx, opts, "plugins", "install", dir, "--force", "--accept-capabilities"); err != nil && first {
 		_ = os.RemoveAll(home)
 	}
 	return err
@@ -94,37 +97,89 @@ func extract(dir string) error {
 }
 
 func checkChannelFree(ctx context.Context, opts Options) error {
-	var out bytes.Buffer
-	opts.Stdout = &out
-	if err := openclaw(ctx, opts, "plugins", "list", "--json"); err != nil {
-		return err
+	all, err := List(ctx, opts)
+	if rivals := Rivals(all); len(rivals) > 0 {
+		return fmt.Errorf("%w: turn it off with `openclaw plugins disable %s`, which keeps its settings, and install again", ErrChannelTaken, rivals[0])
 	}
-	var list struct {
-		Plugins []struct {
-			ID       string   `json:"id"`
-			Enabled  bool     `json:"enabled"`
-			Channels []string `json:"channelIds"`
-		} `json:"plugins"`
-	}
-	if err := json.Unmarshal(out.Bytes(), &list); err != nil {
-		return fmt.Errorf("reading the output of `openclaw plugins list --json`: %w", err)
-	}
-	for _, p := range list.Plugins {
-		if p.ID != ID && p.Enabled && slices.Contains(p.Channels, channel) {
-			return fmt.Errorf("%w: turn it off with `openclaw plugins disable %s`, which keeps its settings, and install again", ErrChannelTaken, p.ID)
-		}
+	return err
+}
+
+// Find fails with ErrNoOpenClaw unless there is an openclaw to run.
+func Find() error {
+	if _, err := exec.LookPath("openclaw"); err != nil {
+		return fmt.Errorf("%w: install it with `npm install -g openclaw`, or run this as the user who runs OpenClaw", ErrNoOpenClaw)
 	}
 	return nil
 }
 
-func openclaw(ctx context.Context, opts Options, args ...string) error {
+// Current reports whether the installed files are this program's, without running OpenClaw.
+func Current(opts Options) bool {
+	return fs.WalkDir(files, "js", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		ours, _ := files.ReadFile(path)
+		theirs, err := os.ReadFile(filepath.Join(installedAt(opts), strings.TrimPrefix(path, "js/")))
+		if err == nil && !bytes.Equal(ours, theirs) {
+			return fs.ErrInvalid
+		}
+		return err
+	}) == nil
+}
+
+func installedAt(opts Options) string { return filepath.Join(openClawDir(opts), "extensions", ID) }
+
+// Listed is a plugin that OpenClaw knows.
+type Listed struct {
+	ID       string   `json:"id"`
+	Enabled  bool     `json:"enabled"`
+	Channels []string `json:"channelIds"`
+}
+
+// List asks OpenClaw for its plugins.
+func List(ctx context.Context, opts Options) ([]Listed, error) {
+	var list struct {
+		Plugins []Listed `json:"plugins"`
+	}
+	err := Query(ctx, opts, &list, "plugins", "list", "--json")
+	return list.Plugins, err
+}
+
+// Rivals names the other plugins that are on and claim our channel.
+func Rivals(all []Listed) (ids []string) {
+	for _, p := range all {
+		if p.ID != ID && p.Enabled && slices.Contains(p.Channels, channel) {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
+}
+
+// Query runs openclaw, and decodes the JSON that it prints.
+func Query(ctx context.Context, opts Options, into any, args ...string) error {
+	var out bytes.Buffer
+	opts.Stdout = &out
+	if err := Run(ctx, opts, args...); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(out.Bytes(), into); err != nil {
+		return fmt.Errorf("reading the output of `openclaw %s`: %w", strings.Join(args, " "), err)
+	}
+	return nil
+}
+
+// Run runs the openclaw on PATH. Each run takes seconds.
+func Run(ctx context.Context, opts Options, args ...string) error {
+	if err := Find(); err != nil {
+		return err
+	}
 	cmd := exec.CommandContext(ctx, "openclaw", args...)
-	cmd.Stdout, cmd.Stderr = opts.Stdout, opts.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = opts.Stdin, opts.Stdout, opts.Stderr
 	if opts.Config != "" {
 		cmd.Env = append(os.Environ(), "OPENCLAW_CONFIG_PATH="+opts.Config)
 	}
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("`openclaw %s %s` failed: %w", args[0], args[1], err)
+		return fmt.Errorf("`openclaw %s` failed: %w", strings.Join(args[:min(2, len(args))], " "), err)
 	}
 	return nil
 }
