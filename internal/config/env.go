@@ -50,10 +50,17 @@ func dotEnvPath() string { return filepath.Join(OpenClawStateDir(), ".env") }
 
 // variable looks in the process's environment, OpenClaw's .env, and the file's env section, in that order.
 func (r *reader) variable(name string) (content string, ok bool) {
-	if content = os.Getenv(name); content == "" {
+	if content = r.environment(name); content == "" {
 		content = cmp.Or(r.readDotEnv()[name], r.readEnvSection()[name])
 	}
 	return content, content != ""
+}
+
+func (r *reader) environment(name string) string {
+	if r.opts.AsService {
+		return ""
+	}
+	return os.Getenv(name)
 }
 
 func (r *reader) readDotEnv() map[string]string {

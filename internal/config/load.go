@@ -15,11 +15,15 @@ import (
 type Options struct {
 	Path    string // empty for OpenClaw's own file, which may be missing
 	Account string // empty for the default account
+	// Unlisted lets the account be one that the file does not have yet.
+	Unlisted bool
+	// AsService takes no variable or token from this process's environment, which a service would not have.
+	AsService bool
 }
 
 // Load reads one account. Every error is an *Error. A fault in the token is left for RequireToken.
 func Load(o Options) (*Account, error) {
-	r := &reader{expanded: map[*json5.Node][]layer{}}
+	r := &reader{expanded: map[*json5.Node][]layer{}, opts: o}
 	r.open(o.Path)
 	account := r.account(NormalizeAccount(o.Account))
 	if r.err != nil {
@@ -81,7 +85,9 @@ func (r *reader) account(id string) *Account {
 	a := defaultsFor(id)
 	a.Path = r.path
 	top := match(r, accountKeys, r.channel())
-	r.requireAccount(id, top)
+	if !r.opts.Unlisted {
+		r.requireAccount(id, top)
+	}
 	entry := r.find(top["accounts"], id, NormalizeAccount)
 	entry.respelt = top["accounts"].respelt // the plugin finds an account under any spelling of its id
 	own := match(r, accountKeys, entry)

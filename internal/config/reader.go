@@ -17,6 +17,7 @@ const maxWarnings = 50
 // reader walks a file and what it includes. It keeps the first fault and
 // gives zero values after one, so that a key's reader need not check.
 type reader struct {
+	opts      Options
 	path      string
 	root      value
 	openClaws bool // OpenClaw reads this file too

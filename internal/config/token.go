@@ -60,7 +60,7 @@ func (r *reader) findToken(id string, levels []map[string]value) (string, *Error
 	}
 	// These variables do not say which bot they are for.
 	if id == DefaultAccount {
-		for _, lookup := range []func(string) string{getenv, func(name string) string { text, _ := r.variable(name); return text }} {
+		for _, lookup := range []func(string) string{r.environment, func(name string) string { text, _ := r.variable(name); return text }} {
 			for _, name := range []string{"INLINE_TOKEN", "INLINE_BOT_TOKEN"} {
 				if text := lookup(name); strings.TrimSpace(text) != "" {
 					return text, &Error{Key: name}
