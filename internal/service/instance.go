@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,14 +50,16 @@ func resolve(opts Options) (in instance, err error) {
 		in.home = cmp.Or(myHome, in.home)
 	}
 	// Under sudo the defaults lie in root's home, and the owner's are meant.
-	theirs := func(path string) string {
-		if rest, err := filepath.Rel(myHome, path); err == nil && filepath.IsLocal(rest) {
+	theirs := func(path string, variables ...string) string {
+		chosen := slices.ContainsFunc(variables, func(name string) bool { return filepath.IsAbs(os.Getenv(name)) })
+		if rest, err := filepath.Rel(myHome, path); err == nil && filepath.IsLocal(rest) && !chosen {
 			return filepath.Join(in.home, rest)
 		}
 		return path
 	}
-	in.openClawDir, in.openClawFile = theirs(config.OpenClawStateDir()), theirs(config.OpenClawFile())
-	in.StateDir = cmp.Or(opts.StateDir, theirs(config.StateDir("")))
+	in.openClawDir = theirs(config.OpenClawStateDir(), "OPENCLAW_HOME", "OPENCLAW_STATE_DIR")
+	in.openClawFile = theirs(config.OpenClawFile(), "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
+	in.StateDir = cmp.Or(opts.StateDir, theirs(config.StateDir(""), "XDG_STATE_HOME"))
 	for _, path := range []*string{&in.Program, &in.Config, &in.StateDir, &in.Credential, &in.openClawDir, &in.openClawFile, &in.home} {
 		if *path == "" {
 			continue

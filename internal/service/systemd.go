@@ -11,6 +11,8 @@ import (
 	"inline-bridge/internal/config"
 )
 
+var systemUnits = "/etc/systemd/system"
+
 // systemd gives each account a whole unit file, which takes the place of a package's template.
 type systemd struct {
 	account, dir string
@@ -18,7 +20,7 @@ type systemd struct {
 }
 
 func newSystemd(opts Options) (manager, error) {
-	s := systemd{account: config.NormalizeAccount(opts.Account), dir: "/etc/systemd/system", system: opts.System}
+	s := systemd{account: config.NormalizeAccount(opts.Account), dir: systemUnits, system: opts.System}
 	if s.system {
 		return s, nil
 	}
