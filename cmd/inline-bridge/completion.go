@@ -42,8 +42,8 @@ func completionCommand() *cli.Command {
 		Name: "completion", Usage: "print the script that completes commands in bash, zsh or fish", ArgsUsage: "SHELL",
 		Description: `Add your shell's line to its start-up file. The .deb needs none.
 
-source <(inline-bridge completion bash)
-source <(inline-bridge completion zsh)
+eval "$(inline-bridge completion bash)"
+eval "$(inline-bridge completion zsh)"
 inline-bridge completion fish | source`,
 		Before: arguments(1, 1),
 		Action: func(c *cli.Context) error {
