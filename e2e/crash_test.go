@@ -227,12 +227,15 @@ func (w *world) testKilledAfterSpooling(t *testing.T) {
 
 	w.gateway = w.home.StartGateway(w.root)
 	harness.Eventually(t, "the breaker to trip", func() bool { return strings.Contains(w.gateway.Output(), "suppressed by crash-loop breaker") })
-	var wayOut []string
 	harness.Eventually(t, "the daemon to name the breaker", func() bool {
-		wayOut = regexp.MustCompile("crash-loop breaker.*`(openclaw .*)`").FindStringSubmatch(w.daemon.Output())
-		return wayOut != nil
+		return regexp.MustCompile("crash-loop breaker.*`inline-bridge status").MatchString(w.daemon.Output())
 	})
-	w.home.Run(t, "sh", "-c", strings.ReplaceAll(wayOut[1], `\"`, `"`)) // the log escapes its quotes
+	status := w.bridge.Run(t, "status")
+	wayOut := regexp.MustCompile("crash-loop breaker.*`(openclaw .*)`").FindStringSubmatch(status)
+	if wayOut == nil {
+		t.Fatalf("status shows no command:\n%s", status)
+	}
+	w.home.Run(t, "sh", "-c", wayOut[1])
 	w.Await(t, waiting, "%%heldback")
 
 	w.awaitTapped(t, 2)

@@ -64,7 +64,7 @@ func Open(opts Options) (*Bridge, error) {
 
 	agent := dispatch.Echo()
 	if !opts.Echo {
-		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Dial: opts.DialPlugin})
+		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Problem: b.inlineProblem, Dial: opts.DialPlugin})
 	}
 	b.typist = send.NewTypist(b.client)
 	b.dispatcher = dispatch.New(dispatch.Options{

@@ -12,6 +12,7 @@ import (
 
 	"inline-bridge/internal/config"
 	"inline-bridge/internal/control"
+	"inline-bridge/openclaw/dispatch"
 	"inline-bridge/state"
 )
 
@@ -121,13 +122,22 @@ func (b *Bridge) status() (control.Status, error) {
 	case min(upFor.Seconds(), status.Lag.OutboxSeconds) > slowOutbox.Seconds():
 		problem("outbox-slow", "Inline is slow to take messages", "`inline-bridge queue list` shows which; the daemon keeps trying")
 	}
-	if openclaw.State == control.Down {
+	if _, _, cause := b.dispatcher.Link(); openclaw.State == control.Down && errors.Is(cause, dispatch.ErrVersion) {
+		problem("openclaw-version", "OpenClaw's plugin is of another version", openclaw.LastError)
+	} else if openclaw.State == control.Down {
 		problem("openclaw-down", "OpenClaw is out of reach", cmp.Or(openclaw.LastError, "start OpenClaw's gateway; requests wait for it"))
 	}
 	if account.Access.DMPolicy == config.Disabled && account.Access.GroupPolicy == config.Disabled {
 		problem("nobody-admitted", "nobody can reach the agent", `dmPolicy and groupPolicy are both "disabled": change one`)
 	}
 	return status, err
+}
+
+func (b *Bridge) inlineProblem() string {
+	if inline := linkOf("inline", b.client.Link); inline.State == control.Down {
+		return cmp.Or(inline.LastError, "it is connecting")
+	}
+	return ""
 }
 
 func linkOf(name string, read func() (bool, time.Time, error)) control.Link {

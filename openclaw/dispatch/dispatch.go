@@ -24,6 +24,7 @@ const (
 	maxTries           = 5
 	stalledAfter       = 5 * time.Second // an offer that has had no sign for so long no longer holds up /stop
 	pingEvery          = 10 * time.Second
+	pingWhileDown      = 2 * time.Second // so that OpenClaw soon hears that Inline is back
 	silenceLimit       = 40 * time.Second
 	callTimeout        = time.Minute
 	chatsAtOnce        = 64

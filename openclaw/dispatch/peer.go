@@ -18,6 +18,7 @@ import (
 type peer struct {
 	conn    net.Conn
 	events  listener
+	health  func() protocol.Health
 	writing chan struct{} // a lock whose wait can be cancelled
 
 	mu       sync.Mutex
@@ -26,8 +27,8 @@ type peer struct {
 	writeErr error
 }
 
-func newPeer(conn net.Conn, events listener) *peer {
-	return &peer{conn: conn, events: events, writing: make(chan struct{}, 1), waiting: map[uint64]chan protocol.Frame{}}
+func newPeer(conn net.Conn, events listener, health func() protocol.Health) *peer {
+	return &peer{conn: conn, events: events, health: health, writing: make(chan struct{}, 1), waiting: map[uint64]chan protocol.Frame{}}
 }
 
 func (p *peer) serve(ctx context.Context) error {
@@ -56,12 +57,17 @@ func (p *peer) serve(ctx context.Context) error {
 }
 
 func (p *peer) keepAlive(ctx context.Context) {
-	for {
+	for health := p.health(); ; {
+		pause := pingEvery
+		if health.Problem != "" {
+			pause = pingWhileDown
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pingEvery):
-			_ = p.send(ctx, p.nextID(), protocol.MethodPing, nil) // read notices if no answer comes
+		case <-time.After(pause):
+			health = p.health()
+			_ = p.send(ctx, p.nextID(), protocol.MethodPing, health) // read notices if no answer comes
 		}
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -32,11 +34,16 @@ var (
 type PluginOptions struct {
 	Socket  string
 	Account string
+	Problem func() string                               // if set, says why the daemon has no link to Inline, or nothing while it has one
 	Dial    func(ctx context.Context) (net.Conn, error) // replaces Socket, for tests
 }
 
 // Plugin reaches OpenClaw through our channel plugin.
-func Plugin(opts PluginOptions) Agent {
+func Plugin(opts PluginOptions) Agent { return newPlugin(opts) }
+
+type plugin PluginOptions
+
+func newPlugin(opts PluginOptions) plugin {
 	opts.Account = cmp.Or(opts.Account, defaultAccount)
 	if opts.Dial == nil {
 		opts.Dial = func(ctx context.Context) (net.Conn, error) {
@@ -46,13 +53,25 @@ func Plugin(opts PluginOptions) Agent {
 	return plugin(opts)
 }
 
-type plugin PluginOptions
+func (p plugin) health() protocol.Health {
+	health := protocol.Health{PID: os.Getpid()}
+	if p.Problem != nil {
+		health.Problem = p.Problem()
+	}
+	return health
+}
 
 func (p plugin) connect(ctx context.Context, events listener) (link, error) {
+	conn, err := p.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pluginLink{plugin: p, peer: newPeer(conn, events, p.health)}, nil
+}
+
+func (p plugin) dial(ctx context.Context) (net.Conn, error) {
 	conn, err := p.Dial(ctx)
 	switch {
-	case err == nil:
-		return pluginLink{plugin: p, peer: newPeer(conn, events)}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w (%s): start OpenClaw's gateway; if it runs, run `inline-bridge plugin install` and check that "+
 			"channels.inline in OpenClaw's file has account %q", ErrNoSocket, p.Socket, p.Account)
@@ -62,7 +81,37 @@ func (p plugin) connect(ctx context.Context, events listener) (link, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%w: run inline-bridge as the user who runs OpenClaw", err)
 	}
-	return nil, err
+	return conn, err
+}
+
+// explain adds the way out to the plugin's refusal of a daemon.
+func (p plugin) explain(refusal *protocol.Error) error {
+	switch refusal.Code {
+	case protocol.CodeBusy:
+		return fmt.Errorf("%w (%s): stop one of the two", ErrBusy, p.Socket)
+	case protocol.CodeHeld:
+		return heldError{p.Account}
+	case protocol.CodeVersion:
+		return fmt.Errorf("%w: %w and this program %d; run `inline-bridge plugin install`", ErrVersion, refusal, protocol.Version)
+	}
+	return fmt.Errorf("the plugin at %s refused account %q: %w; give each account a socket of its own", p.Socket, p.Account, refusal)
+}
+
+type heldError struct{ account string }
+
+func (heldError) Unwrap() error { return ErrHeld }
+
+func (heldError) saying(wayOut string) string {
+	return ErrHeld.Error() + ": its crash-loop breaker does that after three crashes in five minutes; wait five minutes, or run " + wayOut
+}
+
+func (e heldError) Error() string {
+	return e.saying(fmt.Sprintf("`openclaw gateway call channels.start --params '{\"channel\":\"inline\",\"accountId\":%q}'`", e.account))
+}
+
+// LogValue leaves the command out: a log escapes its quotes, so that it could not be pasted from there.
+func (e heldError) LogValue() slog.Value {
+	return slog.StringValue(e.saying("the command that `inline-bridge status --account " + e.account + "` shows"))
 }
 
 type pluginLink struct {
@@ -71,20 +120,12 @@ type pluginLink struct {
 }
 
 func (l pluginLink) hello(ctx context.Context) error {
-	err := l.call(ctx, protocol.MethodHello, protocol.Hello{Version: protocol.Version, Account: l.Account}, &struct{}{})
-	refusal, ok := errors.AsType[*protocol.Error](err)
-	switch {
-	case !ok:
-		return err
-	case refusal.Code == protocol.CodeBusy:
-		return fmt.Errorf("%w (%s): stop one of the two", ErrBusy, l.Socket)
-	case refusal.Code == protocol.CodeHeld:
-		return fmt.Errorf("%w: its crash-loop breaker does that after three crashes in five minutes; wait five minutes, or run "+
-			"`openclaw gateway call channels.start --params '{\"channel\":\"inline\",\"accountId\":%q}'`", ErrHeld, l.Account)
-	case refusal.Code == protocol.CodeVersion:
-		return fmt.Errorf("%w: %w and this program %d; run `inline-bridge plugin install`", ErrVersion, err, protocol.Version)
+	hello := protocol.Hello{Version: protocol.Version, Account: l.Account, Health: l.plugin.health()}
+	err := l.call(ctx, protocol.MethodHello, hello, &struct{}{})
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return l.explain(refusal)
 	}
-	return fmt.Errorf("the plugin at %s refused account %q: %w", l.Socket, l.Account, err)
+	return err
 }
 
 func (l pluginLink) inspect(ctx context.Context, in *state.Inbound) (inspection, error) {

@@ -23,6 +23,7 @@ type conn struct {
 	unsent       [][]byte
 	changed      *sync.Cond
 	deaf, closed bool
+	health       protocol.Health
 }
 
 // Dial connects to the plugin's socket.
@@ -128,11 +129,19 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 	if frame.Method == protocol.MethodHello {
 		return struct{}{}, g.hello(c, params[protocol.Hello](frame))
 	}
+	if frame.Method == protocol.MethodStatus {
+		status := protocol.Status{Version: g.opts.Version, Account: g.opts.Account}
+		if g.daemon != nil {
+			status.Daemon = &g.daemon.health
+		}
+		return status, nil
+	}
 	if g.daemon != c {
 		return nil, &protocol.Error{Code: protocol.CodeFailed, Message: "hello comes first"}
 	}
 	switch frame.Method {
 	case protocol.MethodPing:
+		c.health = params[protocol.Health](frame)
 	case protocol.MethodInspect:
 		m := params[protocol.Message](frame)
 		return protocol.Inspection{
@@ -171,7 +180,7 @@ func (g *Gateway) hello(c *conn, hello protocol.Hello) *protocol.Error {
 	case g.daemon != nil:
 		return &protocol.Error{Code: protocol.CodeBusy, Message: "another daemon is attached"}
 	}
-	g.daemon = c
+	g.daemon, c.health = c, hello.Health
 	for _, id := range slices.Sorted(maps.Keys(g.turns)) {
 		c.send(g.turns[id].describe())
 	}

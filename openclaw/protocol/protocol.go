@@ -21,7 +21,8 @@ type Frame struct {
 // The daemon's requests, with their parameters and results.
 const (
 	MethodHello    = "hello"    // Hello; answered after an event for each turn, marker and spooled message
-	MethodPing     = "ping"     // nothing
+	MethodStatus   = "status"   // nothing → Status; it needs no hello, and is the same in every version
+	MethodPing     = "ping"     // Health
 	MethodInspect  = "inspect"  // Message → Inspection
 	MethodPair     = "pair"     // Sender → Pairing
 	MethodOffer    = "offer"    // Offer; Turn events follow
@@ -51,6 +52,21 @@ const (
 type Hello struct {
 	Version int    `json:"version"`
 	Account string `json:"account"`
+	Health
+}
+
+// Health is what a daemon says of itself, for `openclaw channels status`.
+type Health struct {
+	PID     int    `json:"pid,omitempty"`
+	Problem string `json:"problem,omitempty"` // why it has no link to Inline
+}
+
+// Status is what the plugin says of itself.
+type Status struct {
+	Version int     `json:"version"`
+	Account string  `json:"account"`
+	Held    bool    `json:"held,omitempty"`   // as CodeHeld
+	Daemon  *Health `json:"daemon,omitempty"` // the one that is attached
 }
 
 // Message is a request to the agent. Ids travel as strings, since they do not fit a JavaScript number.

@@ -21,6 +21,8 @@ export const PROTOCOL = 1;
  * @property {boolean} [started] OpenClaw has started the channel for it
  * @property {() => Promise<unknown>} [endStandIn] frees the socket for that start
  * @property {{send(frame: object): void, flush(): void}} [daemon] the one that is attached
+ * @property {{pid?: number, problem?: string, at: number}} [health] what it last said of itself, and when
+ * @property {{version: number, at: number}} [mismatch] the last daemon that was turned away for its version
  */
 
 /**

@@ -1,6 +1,7 @@
 // The channel as OpenClaw sees it. Who may speak, and what is said, is the daemon's business.
 import { createMessageReceiptFromOutboundResults } from "openclaw/plugin-sdk/channel-outbound";
 import { accountConfig, accountIds, accountState, CHANNEL, socketPath } from "./account.js";
+import { status } from "./health.js";
 import { serve } from "./link.js";
 import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
 import { standIn } from "./standin.js";
@@ -60,6 +61,7 @@ const channel = (config, send) => ({
   pairing: { idLabel: "inlineUserId", normalizeAllowEntry: (/** @type {string} */ entry) => senderIds([entry])[0] },
   groups: { resolveToolPolicy },
   messaging,
+  status,
   threading: { resolveReplyToMode: (/** @type {{chatType?: string}} */ { chatType }) => replyToMode(chatType) },
   outbound: {
     deliveryMode: "gateway",

@@ -5,6 +5,7 @@ import { chmod, lstat, mkdir, rm } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { dirname } from "node:path";
 import { PROTOCOL } from "./account.js";
+import { noteHealth, ownStatus } from "./health.js";
 import { methods } from "./methods.js";
 import { dropDrafts, marked, readSpooled, spooled } from "./store.js";
 import { describe } from "./turns.js";
@@ -106,11 +107,15 @@ const refusal = (code, message) => Object.assign(new Error(message), { refused: 
  * @param {{version?: number, account?: string}} params
  */
 async function hello({ account, held }, daemon, params) {
-  if (params.version !== PROTOCOL) throw refusal("version", `the plugin speaks protocol ${PROTOCOL}`);
+  if (params.version !== PROTOCOL) {
+    if (typeof params.version === "number") account.mismatch = { version: params.version, at: performance.now() };
+    throw refusal("version", `the plugin speaks protocol ${PROTOCOL}`);
+  }
   if (params.account !== account.id) throw refusal("account", `it belongs to account "${account.id}"`);
   if (held) throw refusal("held", "OpenClaw has not started the channel");
   if (account.daemon) throw refusal("busy", "another daemon is attached");
   account.daemon = daemon;
+  noteHealth(account, params);
   const live = new Set(account.turns.keys());
   for (const turn of account.turns.values()) daemon.send({ turn: describe(turn) });
   for (const id of await marked(account)) if (!live.has(id)) daemon.send({ turn: { id, state: "ended" } });
@@ -127,6 +132,7 @@ async function converse(socket, host) {
   /** @param {ReturnType<typeof parseRequest>} request */
   async function answer({ id, method, params = {} }) {
     try {
+      if (method === "status") return daemon.send({ id, result: ownStatus(host) });
       if (method !== "hello" && account.daemon !== daemon) throw new Error("hello comes first");
       if (method !== "hello" && !Object.hasOwn(methods, method)) throw new Error(`no method "${method}"`);
       const result = await (method === "hello" ? hello(host, daemon, params) : methods[method](host, params));

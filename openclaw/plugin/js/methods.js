@@ -5,6 +5,7 @@ import {
   listSkillCommandsForAgents,
 } from "openclaw/plugin-sdk/command-auth-native";
 import { CHANNEL } from "./account.js";
+import { noteHealth } from "./health.js";
 import { routeOf, senderIds } from "./routing.js";
 import { unmark, unspool } from "./store.js";
 import { abort, offer, withdraw } from "./turns.js";
@@ -26,7 +27,10 @@ function isCommand(cfg, agentId, text) {
 
 /** @type {Record<string, (host: import("./account.js").Host, params: any) => unknown>} */
 export const methods = {
-  ping: ({ account }) => account.daemon?.flush(), // another OpenClaw process may have added to the spool
+  ping({ account }, health) {
+    noteHealth(account, health);
+    account.daemon?.flush(); // another OpenClaw process may have added to the spool
+  },
 
   async inspect(host, message) {
     const cfg = host.config();
