@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -34,6 +35,13 @@ func (s *Store) Compact() (err error) {
 
 // Replace moves a synced state file into another's place. The caller holds that one's lock, unless it is beyond use.
 func Replace(path, draft string) error {
+	// Done with sudo, this would otherwise leave a file that the daemon cannot open.
+	if old, err := os.Stat(path); err == nil && os.Geteuid() == 0 {
+		owner := old.Sys().(*syscall.Stat_t)
+		if err := os.Chown(draft, int(owner.Uid), int(owner.Gid)); err != nil {
+			return err
+		}
+	}
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}

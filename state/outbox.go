@@ -11,10 +11,17 @@ const offersKept = 10_000
 
 func outboxKey(to Address, id uint64) []byte { return key(to.User, to.Chat, int64(id)) }
 
+func offerDigest(replyKey string) []byte {
+	sum := sha256.Sum256([]byte(replyKey))
+	return sum[:16]
+}
+
+// Offered reports whether a key is among those that Offer remembers.
+func (tx *Tx) Offered(replyKey string) bool { return tx.has(offeredBucket, offerDigest(replyKey)) }
+
 // Offer remembers a reply's key, and reports whether it is new.
 func (tx *Tx) Offer(replyKey string) bool {
-	sum := sha256.Sum256([]byte(replyKey))
-	digest := sum[:16]
+	digest := offerDigest(replyKey)
 	if tx.has(offeredBucket, digest) {
 		return false
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -43,6 +44,9 @@ func send(c *cli.Context) error {
 	reply := state.Reply{To: c.Args().First(), Text: c.Args().Get(1), ReplyTo: int64(c.Uint64("reply-to")), Silent: c.Bool("silent")}
 	if _, err := state.ParseTarget(reply.To); err != nil {
 		return misuse(c, "%v", err)
+	}
+	if reply.ReplyTo < 0 || reply.ReplyTo > math.MaxInt32 {
+		return misuse(c, "--reply-to %d is no message's id", c.Uint64("reply-to"))
 	}
 	if c.NArg() == 1 && terminal.Is(os.Stdin) {
 		return misuse(c, "give the text as an argument, or pipe it in")

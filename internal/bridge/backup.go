@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"time"
 
@@ -62,13 +63,33 @@ func Backup(ctx context.Context, opts Options, w io.Writer) error {
 		return err
 	}
 	return hereOrThere(ctx, opts, func() error {
-		store, err := openStore(opts)
-		if err != nil {
-			return err
-		}
-		_, err = store.WriteTo(w)
-		return errors.Join(err, store.Close())
+		return throughFile(os.TempDir(), w, func(draft io.Writer) error {
+			store, err := openStore(opts)
+			if err != nil {
+				return err
+			}
+			_, err = store.WriteTo(draft)
+			return errors.Join(err, store.Close())
+		})
 	}, func(daemon *control.Client) error { return daemon.WriteState(ctx, w) })
+}
+
+// throughFile lets fill finish at the disk's pace. A slow reader would otherwise hold the state file's lock, or a
+// transaction that stops the file from growing and the daemon from reloading.
+func throughFile(dir string, w io.Writer, fill func(io.Writer) error) error {
+	draft, err := os.CreateTemp(dir, "backup")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = draft.Close() }()
+	if err := os.Remove(draft.Name()); err != nil {
+		return err
+	}
+	if err := fill(draft); err != nil {
+		return err
+	}
+	_, err = io.Copy(w, io.NewSectionReader(draft, 0, math.MaxInt64))
+	return err
 }
 
 // Export reads all that the state file holds.

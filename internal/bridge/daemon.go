@@ -19,6 +19,7 @@ import (
 // safe as any restart, while the sockets stay up.
 type daemon struct {
 	started   time.Time
+	stateDir  string // the one folder that a service can count on writing to
 	pauses    chan pause
 	badReload atomic.Pointer[error]
 
@@ -41,7 +42,7 @@ func Serve(ctx context.Context, opts Options, reload Reload) (err error) {
 		NoteExit(opts, err)
 		return err
 	}
-	d := &daemon{started: time.Now(), pauses: make(chan pause), opts: opts, current: b}
+	d := &daemon{started: time.Now(), stateDir: opts.StateDir, pauses: make(chan pause), opts: opts, current: b}
 	defer func() { NoteExit(opts, err) }()
 	forgetExit(opts)
 
@@ -156,9 +157,11 @@ func (d *daemon) CatchUp(ctx context.Context, request control.CatchUp, report fu
 
 // WriteState implements control.Daemon.
 func (d *daemon) WriteState(ctx context.Context, w io.Writer) error {
-	return d.with(ctx, func(_ context.Context, b *Bridge) error {
-		_, err := b.store.WriteTo(w)
-		return err
+	return throughFile(d.stateDir, w, func(draft io.Writer) error {
+		return d.with(ctx, func(_ context.Context, b *Bridge) error {
+			_, err := b.store.WriteTo(draft)
+			return err
+		})
 	})
 }
 

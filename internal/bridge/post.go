@@ -9,15 +9,17 @@ import (
 	"time"
 
 	"inline-bridge/inline/send"
+	"inline-bridge/internal/control"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
 
 // Posted is what became of a message of the operator's.
 type Posted struct {
-	To     state.Address `json:"to"`
-	Parts  int           `json:"parts"`
-	Posted bool          `json:"posted"` // false while it still waits in the outbox
+	To      state.Address `json:"to"`
+	Parts   int           `json:"parts"`
+	Posted  bool          `json:"posted"` // false while it still waits in the outbox
+	Dropped bool          `json:"dropped,omitempty"`
 }
 
 // ticket follows a reply through the outbox.
@@ -43,11 +45,21 @@ func Post(ctx context.Context, opts Options, reply state.Reply, wait time.Durati
 	}
 	t.Wait = wait
 	posted, err := awaitPost.Do(ctx, opts, t)
-	if err != nil {
+	// A failure would have a script send it again, so a daemon that ends meanwhile is no reason for one.
+	for tries := 0; tries < 3 && errors.Is(err, control.ErrCutOff) && ctx.Err() == nil; tries++ {
+		posted, err = awaitPost.Do(ctx, opts, t)
+	}
+	switch {
+	case err != nil:
 		return t.Posted, fmt.Errorf("not posted yet, and kept (see `inline-bridge queue list`): %w", err)
+	case posted.Dropped:
+		return posted, errors.New("it was dropped from the queue before all of it was posted")
 	}
 	return posted, nil
 }
+
+// droppedKey is remembered when the operator drops a message, or else its leaving the outbox would pass for posting.
+func droppedKey(key string) string { return "dropped/" + key }
 
 func (d desk) sender() (*send.Sender, link, []func(context.Context) error, error) {
 	if b := d.live; b != nil {
@@ -94,6 +106,7 @@ func awaitTicket(ctx context.Context, d desk, t ticket) (Posted, error) {
 		unsent := false
 		err := d.store.View(func(tx *state.Tx) {
 			unsent = tx.StillUnsent(t.To, t.Last)
+			t.Dropped = tx.Offered(droppedKey(t.Key))
 			for p := range tx.ParkedAfter(t.Last) {
 				if len(p.Outbound) > 0 && p.Outbound[0].Key == t.Key {
 					refusal = fmt.Errorf("parked as entry %d: %s", p.ID, p.Reason)
@@ -107,6 +120,6 @@ func awaitTicket(ctx context.Context, d desk, t ticket) (Posted, error) {
 	if _, outage := errors.AsType[outOfReach](err); outage {
 		return t.Posted, nil
 	}
-	t.Posted.Posted = err == nil && refusal == nil
+	t.Posted.Posted = err == nil && refusal == nil && !t.Dropped
 	return t.Posted, cmp.Or(err, refusal)
 }

@@ -219,7 +219,10 @@ func planDrop(tx *state.Tx, _ Selection, e Entry) (func(), error) {
 	case Inbox:
 		return func() { tx.WithdrawInbound(e.record.Inbound) }, nil
 	case Outbox:
-		return func() { tx.WithdrawOutbound(&e.record.Outbound[0]) }, nil
+		return func() {
+			tx.WithdrawOutbound(&e.record.Outbound[0])
+			tx.Offer(droppedKey(e.record.Outbound[0].Key))
+		}, nil
 	}
 	return func() { tx.DropParked(e.ID) }, nil
 }

@@ -10,10 +10,14 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"syscall"
 )
 
 // ErrNoDaemon means that nothing listens on the control socket.
 var ErrNoDaemon = errors.New("the daemon is not running")
+
+// ErrCutOff means that the daemon ended during a call, which it may or may not have carried out.
+var ErrCutOff = errors.New("the daemon stopped before it answered")
 
 // Client talks to a running daemon.
 type Client struct{ http http.Client }
@@ -82,7 +86,9 @@ func (c *Client) do(ctx context.Context, method, path string, input any, read fu
 		return err
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return ErrCutOff
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()

@@ -22,7 +22,9 @@ func (op Operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		answer.Result, err = op(r.Context(), input)
 	}
-	if err != nil {
+	if err != nil && r.Context().Err() != nil {
+		panic(http.ErrAbortHandler) // the caller learns of a stop in one way, whether it was orderly or not
+	} else if err != nil {
 		answer.Error = err.Error()
 	}
 	_ = json.NewEncoder(w).Encode(answer) // the caller has gone
