@@ -3,68 +3,102 @@ package cursorfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 
+	"inline-bridge/internal/config/json5"
 	"inline-bridge/state"
 )
 
-// file covers both forms: the official plugin's, and the one with a "chats" object. Any number may be in a string.
-type file struct {
-	Version         json.Number            `json:"version"`
-	DateCursor      json.Number            `json:"dateCursor"`
-	LastUserSeq     json.Number            `json:"lastUserSeq"`
-	LastSeqByChatID map[string]json.Number `json:"lastSeqByChatId"`
-	Chats           map[string]struct {
-		LastSeq json.Number `json:"lastSeq"`
-	} `json:"chats"`
+const (
+	maxBytes = 16 << 20 // about half a million chats
+	// earliestMillis is 1973 in milliseconds, and the year 5138 in seconds.
+	earliestMillis = 1e11
+)
+
+// reader keeps the first fault.
+type reader struct{ fault error }
+
+func (r *reader) failf(at *json5.Node, format string, args ...any) {
+	if r.fault == nil {
+		r.fault = fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))
+	}
 }
 
-// earliestMillis is 1973 in milliseconds, and the year 5138 in seconds.
-const earliestMillis = 1e11
-
-// Parse reads a cursor file, given as UTF-8 without a byte order mark.
-func Parse(text []byte) (state.Cursors, error) {
-	var f file
-	if err := json.Unmarshal(text, &f); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return state.Cursors{}, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-		}
-		return state.Cursors{}, fmt.Errorf("it is not a cursor file: %w", err)
+// number reads one that may be in a string, or absent.
+func (r *reader) number(name string, n *json5.Node, most int64) int64 {
+	if n == nil {
+		return 0
 	}
-	if f.Version != "1" {
+	value, err := strconv.ParseFloat(n.Text, 64)
+	if err != nil || value != math.Trunc(value) || value < 0 || value > float64(most) {
+		r.failf(n, "%s is %.30s, and must be a whole number from 0 to %d", name, shown(n), most)
+		return 0
+	}
+	return int64(value)
+}
+
+func shown(n *json5.Node) string {
+	if n.Text == "" {
+		return "no number"
+	}
+	return n.Text
+}
+
+func (r *reader) members(name string, n *json5.Node) map[string]*json5.Node {
+	if n == nil || n.Kind == json5.Null {
+		return nil
+	}
+	if n.Kind != json5.Object {
+		r.failf(n, "it is not a cursor file: %s must be an object", name)
+	}
+	return n.Members
+}
+
+// Parse reads the official plugin's file, or one with a "chats" object, given as UTF-8 without a byte order mark.
+func Parse(text []byte) (state.Cursors, error) {
+	if len(text) > maxBytes {
+		return state.Cursors{}, fmt.Errorf("it is not a whole export, and a cursor file may have at most %d MiB", maxBytes>>20)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return state.Cursors{}, errors.New("it is empty")
+	}
+	root, syntax := json5.Parse(string(text))
+	if syntax != nil {
+		return state.Cursors{}, syntax
+	}
+	var r reader
+	file := root.Members
+	if r.number("version", file["version"], 1) != 1 {
 		return state.Cursors{}, errors.New(`it is not a cursor file of a kind that is known: those have "version": 1`)
 	}
-
-	var faults error
-	number := func(name string, n json.Number, most int64) int64 {
-		value, err := strconv.ParseInt(n.String(), 10, 64)
-		if n != "" && faults == nil && (err != nil || value < 0 || value > most) {
-			faults = fmt.Errorf("%s is %.30s, and must be a whole number from 0 to %d", name, n, most)
+	for name, n := range file {
+		if n.Kind == json5.Null {
+			delete(file, name)
 		}
-		return value
 	}
 	cursors := state.Cursors{
-		Date: number("dateCursor", f.DateCursor, math.MaxInt64), UserSeq: number("lastUserSeq", f.LastUserSeq, math.MaxInt32), Chats: map[int64]int64{},
+		Date: r.number("dateCursor", file["dateCursor"], 1<<53), UserSeq: r.number("lastUserSeq", file["lastUserSeq"], math.MaxInt32), Chats: map[int64]int64{},
 	}
 	if cursors.Date >= earliestMillis {
 		cursors.Date /= 1000
 	}
-	add := func(chat string, seq json.Number) {
+	add := func(chat string, entry, seq *json5.Node) {
 		target, err := state.ParseTarget(chat)
-		if faults == nil && (err != nil || target.Chat == 0) {
-			faults = fmt.Errorf("%.30q is not a chat's id", chat)
+		if err != nil || target.Chat == 0 {
+			r.failf(entry, "%.30q is not a chat's id", chat)
+		} else if seq == nil {
+			r.failf(entry, "chat %d has no lastSeq", target.Chat)
 		}
-		cursors.Chats[target.Chat] = max(cursors.Chats[target.Chat], number(fmt.Sprintf("the seq of chat %d", target.Chat), seq, math.MaxInt32))
+		cursors.Chats[target.Chat] = max(cursors.Chats[target.Chat], r.number(fmt.Sprintf("the seq of chat %d", target.Chat), seq, math.MaxInt32))
 	}
-	for chat, seq := range f.LastSeqByChatID {
-		add(chat, seq)
+	for chat, seq := range r.members("lastSeqByChatId", file["lastSeqByChatId"]) {
+		add(chat, seq, seq)
 	}
-	for chat, entry := range f.Chats {
-		add(chat, entry.LastSeq)
+	for chat, entry := range r.members("chats", file["chats"]) {
+		add(chat, entry, entry.Members["lastSeq"])
 	}
-	return cursors, faults
+	return cursors, r.fault
 }

@@ -30,7 +30,8 @@ func TestBothForms(t *testing.T) {
 
 func TestFaultsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"version\": 1,\n}": "line 3",
+		"{\n\"version\": 1,\n]": "line 3",
+		"\n":                    "it is empty",
 		`{"version": 2}`:        `"version": 1`,
 		`[]`:                    "not a cursor file",
 		`{"version":1,"chats":{"general":{"lastSeq":1}}}`:  `"general" is not a chat's id`,
@@ -54,4 +55,16 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFilesThatWereEditedByHand(t *testing.T) {
+	got, err := Parse([]byte("// saved\n{\"version\": 1.0, \"chats\": {\"7\": {\"lastSeq\": 12.0},},}"))
+	if err != nil || len(got.Chats) != 1 || got.Chats[7] != 12 {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, chat := range []string{`{"lastSeq": null}`, `{"lastSeq": NaN}`, `{"seq": 12}`} {
+		if _, err := Parse([]byte("{\"version\": 1, \"chats\": {\n\"7\": " + chat + "}}")); err == nil || !strings.HasPrefix(err.Error(), "line 2: ") {
+			t.Errorf("%s gave %v", chat, err)
+		}
+	}
 }
