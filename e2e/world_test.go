@@ -147,6 +147,8 @@ func TestOpenClaw(t *testing.T) {
 		{"heartbeat", w.testHeartbeat},
 		{"catchup", w.testCatchup},
 		{"a reload in mid-turn", w.testReload},
+		{"SIGHUP stops a deferred message", w.testRevoked},
+		{"channels status and doctor", w.testChannelStatus},
 		{"a failing disk", w.testFailingDisk},
 		{"SIGTERM of the daemon", w.testDaemonStops(syscall.SIGTERM)},
 		{"SIGKILL of the daemon", w.testDaemonStops(syscall.SIGKILL)},

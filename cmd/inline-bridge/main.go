@@ -65,8 +65,10 @@ func newApp() *cli.App {
 		Usage:   "make the Inline team chat a channel of your OpenClaw agent",
 		Version: buildVersion(),
 		Commands: []*cli.Command{
+			setupCommand(),
 			runCommand(),
 			statusCommand(),
+			doctorCommand(),
 			catchupCommand(),
 			queueCommand(),
 			sendCommand(),
