@@ -21,7 +21,7 @@ inline-bridge doctor --json | jq '.findings[] | select(.fix)'`,
 		Action: func(c *cli.Context) (err error) {
 			found := doctor.Run(c.Context, stateOptions(c), c.String("config"))
 			switch {
-			case c.Context.Err() != nil:
+			case c.Err() != nil:
 				return context.Cause(c.Context)
 			case c.Bool("json"):
 				err = printJSON(found)
