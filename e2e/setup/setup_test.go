@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,6 +94,12 @@ func TestFromNothingToAnAnswer(t *testing.T) {
 	}
 }
 
+const standIn = `export default { id: "inline", register(api) { api.registerChannel({ plugin: {
+  id: "inline", meta: { id: "inline", label: "Inline", selectionLabel: "Inline", docsPath: "/", blurb: "" }, capabilities: { chatTypes: ["direct"] },
+  config: { listAccountIds: () => ["default"], resolveAccount: () => ({ accountId: "default", enabled: true }) },
+  gateway: { startAccount: (ctx) => new Promise((stopped) => ctx.abortSignal.addEventListener("abort", stopped)) },
+} }); } };`
+
 // The stand-in has the official plugin's id, channel, settings and cursor file, and none of its code.
 func TestSwitchFromAStandIn(t *testing.T) {
 	t.Parallel()
@@ -112,7 +119,7 @@ func TestSwitchFromAStandIn(t *testing.T) {
 		"id": "inline", "channels": []string{"inline"}, "configSchema": object{"type": "object"},
 		"channelConfigs": object{"inline": object{"schema": object{"type": "object"}}},
 	})
-	if err := os.WriteFile(filepath.Join(dir, "index.js"), []byte(`export default { id: "inline", register() {} };`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "index.js"), []byte(standIn), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	included := filepath.Join(home.State, "inline.json")
@@ -121,6 +128,7 @@ func TestSwitchFromAStandIn(t *testing.T) {
 		"plugins":  object{"allow": []string{"inline"}, "load": object{"paths": []string{dir}}, "entries": object{"inline": object{"enabled": true}}},
 		"channels": object{"inline": object{"$include": "./inline.json"}},
 	})
+	gateway := home.StartGateway(t)
 
 	done := runSetup(t, home, "--owner", fmt.Sprint(alice.ID))
 	var kinds []string
@@ -130,17 +138,23 @@ func TestSwitchFromAStandIn(t *testing.T) {
 	if !slices.Equal(kinds, []string{"import", "disable", "token", "plugin", "settings"}) || len(done.Stricter) == 0 {
 		t.Errorf("the steps were %v, and stricter are %q", kinds, done.Stricter)
 	}
-	if !strings.Contains(strings.Join(done.Next, "\n"), "gateway is not running") {
-		t.Errorf("with no gateway, the next steps are %q", done.Next)
+	if strings.Contains(strings.Join(done.Next, "\n"), "gateway") {
+		t.Errorf("with the gateway running, the next steps are %q", done.Next)
 	}
 	if settings := read(t, home.Config) + read(t, included); strings.Contains(settings, inline.Bot.Token) {
 		t.Errorf("the token is still in the settings:\n%s", settings)
 	}
 
-	home.StartGateway(t)
 	harness.Bridge{Home: home}.Start(t)
 	inline.Await(t, dm, "%%between")
 	if inline.Count(dm, inline.Bot) != 1 || len(home.Model.Calls("%%before")) != 0 {
 		t.Errorf("want only the request after the cursor answered; the chat holds %q", inline.Texts(dm, inline.Bot))
+	}
+
+	// This is how setup tells a gateway that needs a restart from one that needs a start.
+	home.Run(t, "openclaw", "gateway", "health")
+	_ = gateway.Stop(syscall.SIGKILL)
+	if again := runSetup(t, home); len(again.Changes) != 0 || again.Live || !strings.Contains(strings.Join(again.Next, "\n"), "gateway is not running") {
+		t.Errorf("a second run, with no gateway, gave %+v", again)
 	}
 }

@@ -39,8 +39,15 @@ func (w *Written) Value(keys ...string) any {
 	return w.plain(v)
 }
 
-// Includes reports whether an include has been met on the way to any value so far.
-func (w *Written) Includes() bool { return w.r.includes > 0 }
+// FileOf names the file that holds a key, or would hold it: the main one, or one that it includes.
+func (w *Written) FileOf(keys ...string) string {
+	for ; len(keys) > 0; keys = keys[:len(keys)-1] {
+		if _, v := w.walk(keys); v.present() {
+			return v.top().from.path
+		}
+	}
+	return w.Path
+}
 
 func (w *Written) walk(keys []string) (spelt []string, v value) {
 	v = w.r.root

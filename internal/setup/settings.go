@@ -115,20 +115,25 @@ func (r *run) plans(kind string) bool {
 	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Kind == kind })
 }
 
-// applySettings makes one write if it can. OpenClaw refuses one that spans included files.
+// applySettings makes one write for each file, since OpenClaw refuses one that spans includes.
 func (r *run) applySettings(ctx context.Context) error {
-	err := r.patch(ctx, r.edits)
-	if err == nil || !r.file.Includes() {
-		return err
-	}
-	for i := range r.edits {
-		if err := r.patch(ctx, r.edits[i:i+1]); err != nil {
-			r.say("These are left to set by hand:")
-			for _, left := range r.edits[i:] {
-				r.say("  %s", left)
+	for left := r.edits; len(left) > 0; {
+		var now, later []edit
+		for _, e := range left {
+			if r.file.FileOf(e.path...) == r.file.FileOf(left[0].path...) {
+				now = append(now, e)
+			} else {
+				later = append(later, e)
+			}
+		}
+		if err := r.patch(ctx, now); err != nil {
+			r.say("If OpenClaw cannot write these, set them by hand:")
+			for _, e := range left {
+				r.say("  %s", e)
 			}
 			return err
 		}
+		left = later
 	}
 	return nil
 }
