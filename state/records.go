@@ -21,6 +21,17 @@ type Inbound struct {
 	Body      string `json:"body"`
 	Command   string `json:"command,omitempty"` // Body without our name, when that starts with a slash
 	Mentioned bool   `json:"mentioned,omitempty"`
+
+	Note       bool        `json:"note,omitempty"`  // Body tells of an edit, a deletion or a reaction
+	Press      int64       `json:"press,omitempty"` // the interaction's id, if Body is the value of a button on MessageID
+	Attachment *Attachment `json:"attachment,omitempty"`
+	Parts      []Part      `json:"parts,omitempty"` // if Body joins several quick messages
+	Arrived    time.Time   `json:"arrived,omitzero"`
+
+	MaybeNamed  bool `json:"maybeNamed,omitempty"`  // it matches the name pattern of some agent
+	InOwnThread bool `json:"inOwnThread,omitempty"` // the bot had lately spoken in this thread
+	ForOther    bool `json:"forOther,omitempty"`    // it opens by mentioning someone else
+
 	Undecided bool   `json:"undecided,omitempty"` // nothing is known yet that lets the sender in
 	Rules     uint64 `json:"rules,omitempty"`     // set when the access rules have changed while it waited
 	Released  bool   `json:"released,omitempty"`  // the operator wants it run, however old
@@ -34,6 +45,21 @@ func (in *Inbound) Address() Address {
 	return Address{Chat: in.Chat}
 }
 
+// Attachment describes a file that came with a message.
+type Attachment struct {
+	Kind string `json:"kind"` // photo, video, document or voice
+	Name string `json:"name,omitempty"`
+	MIME string `json:"mime,omitempty"`
+	Size int64  `json:"size,omitempty"`
+	URL  string `json:"url,omitempty"` // signed, and so a secret
+}
+
+// Part is one message of a merged Inbound.
+type Part struct {
+	MessageID int64  `json:"messageId"`
+	Body      string `json:"body"`
+}
+
 // Person is an Inline account.
 type Person struct {
 	ID       int64  `json:"id"`
@@ -41,31 +67,6 @@ type Person struct {
 	Username string `json:"username,omitempty"`
 	Bot      bool   `json:"bot,omitempty"`
 	LookedUp bool   `json:"lookedUp,omitempty"` // false while only the id is known
-}
-
-// Reply is something to post, as the agent or the bridge wrote it, before it is split into Outbound parts.
-type Reply struct {
-	Key     string // the same key is posted once, however often it is offered
-	To      string // a target, as ParseTarget reads it
-	Text    string
-	ReplyTo int64
-	Silent  bool
-	Notice  bool // the bridge's own words, whose failure draws no further notice
-}
-
-// Outbound is one message to post: the whole of a short Reply, or a part of a long one.
-type Outbound struct {
-	ID       uint64    `json:"id"` // its place in the queue, set by AddOutbound
-	Key      string    `json:"key"`
-	Part     int       `json:"part,omitempty"` // from 0
-	Parts    int       `json:"parts"`
-	To       Address   `json:"to"`
-	Text     string    `json:"text"`
-	RandomID int64     `json:"randomId"`
-	ReplyTo  int64     `json:"replyTo,omitempty"`
-	Silent   bool      `json:"silent,omitempty"`
-	Notice   bool      `json:"notice,omitempty"`
-	Queued   time.Time `json:"queued"`
 }
 
 // Parked is work that could not be done and waits for the operator. One of Inbound, Outbound and Gap is set.
@@ -85,30 +86,4 @@ type Gap struct {
 	To     int64 `json:"to"`
 	After  int64 `json:"after,omitempty"`  // the date of the last update before it
 	Pruned bool  `json:"pruned,omitempty"` // the server said so, rather than just leaving the seqs out
-}
-
-// Verdict is what the access rules say of an Inbound at the moment of dispatch.
-type Verdict struct {
-	Action   Action
-	Commands bool // the sender may use slash commands
-}
-
-// Action is what to do with an Inbound.
-type Action int
-
-// The actions.
-const (
-	Ignore        Action = iota // drop it without a word
-	Run                         // hand it to the agent
-	Pair                        // drop it, and give the sender a pairing code
-	RefuseCommand               // drop it, and say that the sender may not use commands
-)
-
-// Standing is what only the agent's side knows about an Inbound. It is zero for the echo agent.
-type Standing struct {
-	Owners    []int64 // OpenClaw's owners who are Inline users
-	HasOwners bool    // OpenClaw has an owner list, on whichever channel
-	Paired    bool    // the sender is approved in OpenClaw's pairing store
-	Command   bool    // Inbound.Command is one that OpenClaw knows
-	CanPair   bool    // there is a pairing store
 }

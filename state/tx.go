@@ -22,12 +22,13 @@ const (
 	outboxBucket    = "outbox"    // user, chat, id → Outbound
 	offeredBucket   = "offered"   // a reply's key → nothing
 	offerLogBucket  = "offerLog"  // its own sequence → a reply's key
+	habitsBucket    = "habits"    // chat → Habits
 	parkedBucket    = "parked"    // id → Parked
 )
 
 var buckets = []string{
 	metaBucket, chatBucket, directBucket, inboxBucket, undecidedBucket, vouchedBucket,
-	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket,
+	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket, habitsBucket,
 }
 
 // Tx is a transaction. Its methods return no storage errors: the first one is kept, and fails the whole transaction.

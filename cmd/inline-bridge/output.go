@@ -52,8 +52,13 @@ func listDispatches(c *cli.Context, outcome string, produce func(show func(bridg
 		if d.ChatType == "direct" {
 			where = "DM"
 		}
+		if d.Attachment != "" {
+			note = " [" + d.Attachment + "]"
+		} else if d.Button {
+			note = " [button]"
+		}
 		if d.TooOld {
-			note = " [too old: would be parked]"
+			note += " [too old: would be parked]"
 		} else {
 			n++
 		}

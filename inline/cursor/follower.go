@@ -33,6 +33,8 @@ const (
 type Sink interface {
 	// Apply gets each update once, in its chat's order. A replayed one shows its message as it is now.
 	Apply(tx *state.Tx, chat state.Chat, update *pb.Update, replayed bool)
+	// Press gets each button press once.
+	Press(tx *state.Tx, chat state.Chat, update *pb.Update)
 	// Gap reports seqs that Inline no longer has, and whether messages are missing from its history too.
 	Gap(tx *state.Tx, chat state.Chat, gap state.Gap, messagesMissing bool)
 	// Meet passes on the users that lookups happen to name. It runs outside transactions as well.
@@ -75,7 +77,7 @@ type stream struct {
 	info *pb.Chat // what a list or an update said of the chat, until it is described
 
 	early map[int64]*pb.Update // pushes by seq, until the cursor gets to them
-	loose []*pb.Update         // messages pushed with no seq
+	loose []*pb.Update         // messages and reactions pushed with no seq
 	head  int64                // the highest seq heard of
 	check bool                 // there may be news, with no seq to show for it
 	doubt bool                 // the cursor may be beyond the server's head

@@ -37,6 +37,10 @@ func BucketOf(u *pb.Update, bot int64) Bucket {
 	switch kind := u.GetUpdate().(type) {
 	case *pb.Update_DeleteMessages:
 		return of(0, kind.DeleteMessages.GetPeerId())
+	case *pb.Update_UpdateReaction:
+		return of(kind.UpdateReaction.GetReaction().GetChatId(), nil)
+	case *pb.Update_DeleteReaction:
+		return of(kind.DeleteReaction.GetChatId(), nil)
 	case *pb.Update_PinnedMessages:
 		return of(0, kind.PinnedMessages.GetPeerId())
 	case *pb.Update_DeleteChat:
@@ -98,16 +102,17 @@ func (f *Follower) route(u *pb.Update) {
 	if u.GetChatVisibility().GetIsPublic() && !s.chat.Described && (s.chat.Seq == 0 || s.chat.Lost != 0) {
 		f.accessChanged(s, u.GetDate())
 	}
+	loose := u.GetNewMessage() != nil || u.GetUpdateReaction() != nil || u.GetDeleteReaction() != nil
 	switch seq := int64(u.GetSeq()); {
 	case u.GetChatHasNewUpdates() != nil:
 		f.hint(s, int64(u.GetChatHasNewUpdates().GetUpdateSeq()))
 	case seq > 0:
 		f.pushWithSeq(s, seq, u)
-	case u.GetNewMessage() != nil && len(s.loose) < maxLoose:
+	case loose && len(s.loose) < maxLoose:
 		s.loose = append(s.loose, u)
 		f.wakeNow(s)
-	case u.GetNewMessage() != nil:
-		f.Log.Error("dropped a message that has no seq: too many wait in its chat", "chat", s.chat.ID, "limit", maxLoose)
+	case loose:
+		f.Log.Error("dropped an update that has no seq: too many wait in its chat", "chat", s.chat.ID, "limit", maxLoose)
 	default:
 		f.checkChat(s) // a rename uses up a seq without showing it
 	}

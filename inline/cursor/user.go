@@ -3,11 +3,12 @@ package cursor
 import (
 	"context"
 
+	"inline-bridge/inline/client"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
 
-// userStream is the bot's own bucket: threads opened for it, and its joins and removals. Its cursor is Meta.UserSeq.
+// userStream is the bot's own bucket: button presses, threads opened for it, and its joins and removals. Its cursor is Meta.UserSeq.
 // An update does not say that it belongs here, so pushes only prompt a fetch.
 type userStream struct {
 	read     chan struct{} // closed once a fetch has been tried on this connection
@@ -42,10 +43,13 @@ func (f *Follower) syncUser(ctx context.Context) error {
 
 	moved := false
 	w := walker{Follower: f, bucket: userBucket, seq: seq, apply: func(pages []page, _ bool) error {
+		if err := f.describePressed(ctx, pages); err != nil {
+			return err
+		}
 		return f.commit(func(tx *state.Tx) {
 			for _, p := range pages {
 				for _, u := range p.GetUpdates() {
-					f.applyUserUpdate(u)
+					f.applyUserUpdate(tx, u)
 				}
 				f.meta.UserSeq = p.GetSeq()
 			}
@@ -83,9 +87,29 @@ func (f *Follower) syncUser(ctx context.Context) error {
 	})
 }
 
-func (f *Follower) applyUserUpdate(u *pb.Update) {
+// describePressed looks up the chats in which buttons were pressed, since a DM has other rules than a group.
+func (f *Follower) describePressed(ctx context.Context, pages []page) error {
+	for _, p := range pages {
+		for _, u := range p.GetUpdates() {
+			if id := u.GetMessageActionInvoked().GetChatId(); id > 0 {
+				var s *stream
+				f.locked(func() { s = f.discover(id) })
+				if err := f.describe(ctx, s); err != nil && !client.NoAccess(err) {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Follower) applyUserUpdate(tx *state.Tx, u *pb.Update) {
 	f.progress.Updates++
 	switch kind := u.GetUpdate().(type) {
+	case *pb.Update_MessageActionInvoked:
+		if s := f.streams[kind.MessageActionInvoked.GetChatId()]; s != nil && s.chat.Described {
+			f.Sink.Press(tx, s.chat, u)
+		}
 	case *pb.Update_ChatOpen:
 		if id := kind.ChatOpen.GetChat().GetId(); id > 0 {
 			f.checkChat(f.discover(id))

@@ -80,28 +80,41 @@ func (r rules) senderList(chat int64) (config.People, string) {
 	return r.GroupAllowFrom, "groupAllowFrom"
 }
 
-func (r rules) wakes(in *state.Inbound) bool {
-	if private(in) || in.Mentioned {
-		return true
+// groupValue is a setting of the message's group, or else of groups["*"], or else zero.
+func groupValue[T comparable](r rules, in *state.Inbound, pick func(config.Group) T) T {
+	own := pick(r.Groups[ruledBy(in)])
+	if r.AnyGroup == nil {
+		return own
 	}
-	required := r.Groups[ruledBy(in)].RequireMention
-	if required == nil && r.AnyGroup != nil {
-		required = r.AnyGroup.RequireMention
-	}
-	return !*cmp.Or(required, &r.RequireMention)
+	return cmp.Or(own, pick(*r.AnyGroup))
 }
 
-// verdict is the whole decision, apart from whether the sender is a bot.
-func (r rules) verdict(in *state.Inbound, s state.Standing) (v state.Verdict, hint string) {
+func (r rules) needsMention(in *state.Inbound) bool {
+	return !private(in) && *cmp.Or(groupValue(r, in, func(g config.Group) *bool { return g.RequireMention }), &r.RequireMention)
+}
+
+func (r rules) wakes(in *state.Inbound) bool { return in.Mentioned || !r.needsMention(in) }
+
+func (r rules) hearsBot(in *state.Inbound) bool {
+	return r.AllowBots == config.AnyBotMessage || r.AllowBots == config.BotMentions && (in.Mentioned || private(in))
+}
+
+// verdict is the whole decision, apart from whether the sender is a bot. Woken is a wake that only the chat's past shows.
+func (r rules) verdict(in *state.Inbound, s state.Standing, woken bool) (v state.Verdict, hint string) {
 	entry, hint := r.admit(in, s)
 	v.Commands = entry == byName && (!s.HasOwners && !r.Owners.Set || r.owner(in.Sender.ID, s))
+	if name, _ := splitCommand(in.Command); name == "approve" && r.Approvers.Set {
+		v.Commands = entry != refused && r.Approvers.Names(in.Sender.ID)
+	}
 	switch {
-	case entry == refused && in.Direct && r.DMPolicy == config.Pairing && s.CanPair:
+	case entry == refused && in.Direct && r.DMPolicy == config.Pairing && s.CanPair && !in.Note && in.Press == 0:
 		v.Action = state.Pair
 	case entry == refused:
+	case in.Note:
+		v.Action = state.Note
 	case s.Command && v.Commands:
 		v.Action = state.Run
-	case !r.wakes(in):
+	case !r.wakes(in) && !woken:
 	case s.Command:
 		v.Action = state.RefuseCommand
 	default:

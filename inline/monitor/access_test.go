@@ -93,7 +93,7 @@ func TestVerdicts(t *testing.T) {
 			if r.AllowFrom = list(known); tt.change != nil {
 				tt.change(&r.Access)
 			}
-			got, hint := r.verdict(&tt.in, tt.standing)
+			got, hint := r.verdict(&tt.in, tt.standing, false)
 			if got != tt.want || !strings.Contains(hint, tt.hint) || (hint == "") != (tt.hint == "") {
 				t.Errorf("got %+v with hint %q, want %+v with %q", got, hint, tt.want, tt.hint)
 			}

@@ -35,44 +35,69 @@ func sameMessage(old, shown state.Taken) bool {
 	return true
 }
 
-// edit gives a request that still waits its new text. An anchor's reply counter also comes as an edit, and changes nothing.
-func (m *Monitor) edit(tx *state.Tx, chat state.Chat, message *pb.Message) {
+// editLag is how far an edit's update may be dated after the edit, in seconds, both being rounded.
+const editLag = 2
+
+// edit gives a request that still waits its new text, and otherwise tells the agent. An anchor's reply counter also comes
+// as an edit, and changes nothing.
+func (m *Monitor) edit(tx *state.Tx, chat state.Chat, u *pb.Update, replayed bool) {
+	message := u.GetEditMessage().GetMessage()
 	taken, ok := tx.Taken(chat.ID, message.GetId())
-	if !ok || taken.Deleted || taken.Sender != message.GetFromId() || taken.Date != message.GetDate() || taken.Text == textHash(message) {
+	if !ok || taken.Deleted || taken.Sender != message.GetFromId() || taken.Date != message.GetDate() {
+		// With no marker, only a message that is too recent to have lost one can be known not to have run.
+		recent := message.GetId() > chat.LastMessage-state.TakenWindow && message.GetDate() >= max(chat.Floor, tx.Meta().Imported)
+		if (!ok || taken.Deleted) && recent && message.GetMentioned() && chat.User == 0 && message.GetEditDate() >= u.GetDate()-editLag {
+			m.take(tx, chat, message, u, replayed)
+		}
+		return
+	}
+	if taken.Text == textHash(message) {
 		return
 	}
 	taken.Text = textHash(message)
 	tx.PutTaken(chat.ID, message.GetId(), taken)
 
-	edited := m.translate(chat, message, taken.Seq, taken.Date)
-	if edited.Body == "" { // nothing in it is for this bot any more
-		withdraw(tx, chat.ID, message.GetId())
-		return
-	}
-	if in, waits := tx.Inbound(chat.ID, taken.Record); waits {
-		in.Body, in.Command = edited.Body, edited.Command
-		tx.PutInbound(&in)
-	} else if p, parked := tx.Parked(taken.Record); parked && p.Inbound != nil {
-		p.Inbound.Body, p.Inbound.Command = edited.Body, edited.Command
-		tx.PutParked(p)
+	edited := m.envelope(chat, taken.Sender, message.GetId(), taken.Date)
+	m.address(&edited, message)
+	if m.fill(&edited, message); !revise(tx, taken, &edited) {
+		m.note(tx, chat, taken.Sender, message.GetId(), u.GetDate(), "e", "edited their message %d, which now reads %.*q", message.GetId(), noteText, edited.Body)
 	}
 }
 
-// withdraw keeps a deleted request from running, if it has not yet.
-func withdraw(tx *state.Tx, chat, message int64) {
-	taken, ok := tx.Taken(chat, message)
+// delete keeps a deleted request from running, and tells the agent if it has run.
+func (m *Monitor) delete(tx *state.Tx, chat state.Chat, message int64, u *pb.Update) {
+	taken, ok := tx.Taken(chat.ID, message)
 	if !ok || taken.Deleted {
 		return
 	}
-	if in, waits := tx.Inbound(chat, taken.Record); waits {
-		tx.WithdrawInbound(&in)
+	if revise(tx, taken, &state.Inbound{Chat: chat.ID, MessageID: message}) {
 		// It may have been a later message, shown at this one's seq. That one is still to be taken at its own.
-		tx.RemoveTaken(chat, message)
+		tx.RemoveTaken(chat.ID, message)
 		return
 	}
-	if _, parked := tx.Parked(taken.Record); parked {
-		tx.DropParked(taken.Record)
-	}
 	taken.Deleted = true
-	tx.PutTaken(chat, message, taken)
+	tx.PutTaken(chat.ID, message, taken)
+	m.note(tx, chat, taken.Sender, message, u.GetDate(), "d", "had their message %d deleted", message)
+}
+
+// revise changes a request that waits or is parked, and reports whether there was one. One that is left empty goes.
+func revise(tx *state.Tx, taken state.Taken, edited *state.Inbound) bool {
+	if in, waits := tx.Inbound(edited.Chat, taken.Record); waits {
+		if rewrite(&in, edited); empty(&in) {
+			tx.WithdrawInbound(&in)
+		} else {
+			tx.PutInbound(&in)
+		}
+		return true
+	}
+	p, parked := tx.Parked(taken.Record)
+	if !parked || p.Inbound == nil {
+		return false
+	}
+	if rewrite(p.Inbound, edited); empty(p.Inbound) {
+		tx.DropParked(p.ID)
+	} else {
+		tx.PutParked(p)
+	}
+	return true
 }

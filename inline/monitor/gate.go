@@ -1,39 +1,107 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
+	"time"
 
 	"inline-bridge/state"
 )
 
-// Decide says what becomes of a message as it leaves the inbox, under the rules of that moment. It fills in the sender,
-// which for someone new takes a lookup.
-func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standing) (state.Verdict, error) {
-	verdict, hint := m.rules.verdict(in, s)
-	if hint != "" {
-		m.logRefusal(in, hint)
+// Decide says what becomes of a message as it leaves the inbox, under the rules of that moment, and gathers what goes with
+// it. It fills in the sender, which for someone new takes a lookup. It may be asked about one message many times.
+func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standing) (v state.Verdict, err error) {
+	var chat state.Chat
+	var habits state.Habits
+	err = m.opts.Store.View(func(tx *state.Tx) {
+		chat, _ = tx.Chat(in.Chat)
+		habits = tx.Habits(in.Chat)
+	})
+	if err = cmp.Or(err, m.vouch(in, s)); err != nil {
+		return v, err
 	}
-	if err := m.vouch(in, s); err != nil || verdict.Action == state.Ignore {
+	name, _ := splitCommand(in.Command)
+	s.Command = s.Command || ownCommands[name] != nil
+	if v, err = m.judge(ctx, in, s, chat, habits); err != nil {
 		return state.Verdict{}, err
 	}
-	if !in.Sender.LookedUp {
-		var chat state.Chat
-		if err := m.opts.Store.View(func(tx *state.Tx) { chat, _ = tx.Chat(in.Chat) }); err != nil {
-			return state.Verdict{}, err
+
+	switch {
+	case in.Press != 0 && v.Action != state.Run:
+		m.toast(in.Press, textNotYours)
+		return state.Verdict{}, nil
+	case in.Press != 0:
+		m.toast(in.Press, "")
+	}
+	switch {
+	case ownCommands[name] != nil:
+		return m.obey(in, v)
+	case v.Action == state.Note && !m.stillNews(ctx, in):
+		return state.Verdict{}, nil
+	case v.Action != state.Run || s.Command:
+		return v, nil
+	case !in.Released && !m.opts.Preview && m.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > m.opts.MaxAge:
+		return v, nil // it is about to be parked
+	}
+	return m.prepare(ctx, in, s, v, chat, habits)
+}
+
+// judge applies the rules on who may speak and what wakes the agent.
+func (m *Monitor) judge(ctx context.Context, in *state.Inbound, s state.Standing, chat state.Chat, habits state.Habits) (v state.Verdict, err error) {
+	woken := s.Named
+	if entry, _ := m.rules.admit(in, s); entry != refused && !woken && !in.Note && !m.rules.wakes(in) {
+		if woken, err = m.wakesUnasked(ctx, in, habits); err != nil {
+			return v, err
 		}
+	}
+	v, hint := m.rules.verdict(in, s, woken)
+	if v.Named = s.Named; hint != "" {
+		m.logRefusal(in, hint)
+	}
+	if v.Action != state.Ignore && !in.Sender.LookedUp {
 		sender, err := m.people.lookUp(ctx, in.Sender.ID, chat)
 		if err != nil {
-			return state.Verdict{}, fmt.Errorf("look up user %d: %w", in.Sender.ID, err)
+			return v, fmt.Errorf("look up user %d: %w", in.Sender.ID, err)
 		}
 		in.Sender = sender
 	}
-	if in.Sender.Bot {
+	if in.Sender.Bot && (v.Action != state.Run || s.Command || !m.rules.hearsBot(in)) {
 		return state.Verdict{}, nil
 	}
-	return verdict, nil
+	if v.Action != state.Run || m.rules.AllowBots == "" {
+		return v, nil
+	}
+	v.Commands = v.Commands && !in.Sender.Bot
+	switch turns, err := m.countBot(in); {
+	case turns == maxBotTurns+1:
+		m.opts.Log.Warn("stopped answering other bots in a chat until a person writes there", "chat", in.Chat, "bot", in.Sender.ID)
+		return state.Verdict{Notice: "I have stopped answering other bots here until a person writes."}, err
+	case turns > maxBotTurns:
+		return state.Verdict{}, err
+	default:
+		return v, err
+	}
+}
+
+// prepare completes the verdict on a request that is about to be run.
+func (m *Monitor) prepare(ctx context.Context, in *state.Inbound, s state.Standing, v state.Verdict, chat state.Chat, habits state.Habits) (_ state.Verdict, err error) {
+	if in.Attachment != nil {
+		if m.attach(in, &v); v.Action != state.Run {
+			return v, nil
+		}
+	}
+	if len(in.Parts) == 0 {
+		m.acknowledge(in)
+	}
+	if err := m.gather(ctx, in); err != nil {
+		return v, err
+	}
+	if v.Thread, err = m.openThread(ctx, in, habits); err == nil && m.opts.Gateway {
+		v.Context = m.context(ctx, in, chat, s)
+	}
+	return v, err
 }
 
 // vouch notes whom OpenClaw knows, so that their next backlog is not cut short as a stranger's would be.
@@ -56,16 +124,4 @@ func (m *Monitor) vouch(in *state.Inbound, s state.Standing) error {
 			tx.SetVouched(id, known)
 		}
 	})
-}
-
-func (m *Monitor) logRefusal(in *state.Inbound, hint string) {
-	if private(in) || in.Mentioned {
-		m.logOnce(fmt.Sprint(in.Chat, in.Sender.ID, hint), slog.LevelInfo, "refused a message", "chat", in.Chat, "sender", in.Sender.ID, "fix", hint)
-	}
-}
-
-func (m *Monitor) logOnce(key string, level slog.Level, text string, attrs ...any) {
-	if said, _ := m.told.ContainsOrAdd(key, struct{}{}); !said {
-		m.opts.Log.Log(context.Background(), level, text, attrs...)
-	}
 }

@@ -9,9 +9,9 @@ import (
 	"inline-bridge/state"
 )
 
-// Rescreen has waiting messages decided again if the rules have changed and no longer admit their sender outright. The
+// rescreen has waiting messages decided again if the rules have changed and no longer admit their sender outright. The
 // change to the record is what makes the dispatcher take back one that already waits inside OpenClaw.
-func (m *Monitor) Rescreen(tx *state.Tx) {
+func (m *Monitor) rescreen(tx *state.Tx) {
 	h := fnv.New64a()
 	_ = json.NewEncoder(h).Encode(m.rules) // plain data, into a hash
 	meta := tx.Meta()
@@ -31,13 +31,13 @@ func (m *Monitor) Rescreen(tx *state.Tx) {
 // parkAnswered sets aside the requests ahead of a post that whatever ran this bot before an import made. Old cursors
 // would otherwise run them a second time.
 func (m *Monitor) parkAnswered(tx *state.Tx, chat int64, u *pb.Update) {
-	if u.GetNewMessage().GetMessage().GetFromId() != m.me.Load().GetId() || u.GetDate() > tx.Meta().Imported {
+	if u.GetDate() > tx.Meta().Imported {
 		return
 	}
 	for _, in := range slices.Collect(tx.Waiting(chat)) {
 		switch {
 		case in.Released:
-		case in.Undecided:
+		case in.Undecided, in.Note:
 			tx.WithdrawInbound(&in)
 		default:
 			tx.Park(state.Parked{Inbound: &in, Reason: "the bot posted here afterwards, before the import, so it was probably answered"})

@@ -3,53 +3,64 @@ package monitor
 import (
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf16"
 
+	"inline-bridge/inline/richtext"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
 
-// translate makes the record that the agent gets. Its Body is empty if there is nothing in the message for this bot.
-func (m *Monitor) translate(chat state.Chat, message *pb.Message, seq, date int64) state.Inbound {
-	in := state.Inbound{
+// envelope is the part of a record that says who did something, and where.
+func (m *Monitor) envelope(chat state.Chat, sender, message, date int64) state.Inbound {
+	return state.Inbound{
 		Chat: chat.ID, Parent: chat.Parent, Direct: chat.User != 0, InDirect: chat.InDirect, Title: chat.Title,
-		Seq: seq, MessageID: message.GetId(), ReplyTo: message.GetReplyToMsgId(), Date: date,
-		Sender: m.people.known(message.GetFromId()), Body: body(message), Mentioned: message.GetMentioned(),
+		MessageID: message, Date: date, Sender: m.people.known(sender), Arrived: time.Now(),
 	}
-	me := m.me.Load()
-	command, addressee := parseCommand(message, me.GetId())
-	switch {
-	case addressee == "":
-		in.Command = command
-	case strings.EqualFold(addressee, me.GetUsername()):
-		in.Command, in.Mentioned = command, true
-	case !in.Direct && !in.Mentioned:
-		in.Body = ""
-	}
-	return in
 }
 
-// body says so when there is an attachment, since the agent gets only text.
-func body(message *pb.Message) string {
-	text := message.GetMessage()
-	if strings.TrimSpace(text) == "" {
-		text = ""
+// address fills in whom a message is for, which is all that most messages are read for.
+func (m *Monitor) address(in *state.Inbound, message *pb.Message) {
+	in.ReplyTo, in.Mentioned = message.GetReplyToMsgId(), message.GetMentioned()
+	indent := int64(len(message.GetMessage()) - len(strings.TrimLeft(message.GetMessage(), " \n")))
+	in.ForOther = slices.ContainsFunc(message.GetEntities().GetEntities(), func(e *pb.MessageEntity) bool {
+		return e.GetMention() != nil && e.GetMention().GetUserId() != m.bot() && e.GetOffset() == indent
+	})
+	command, addressee := parseCommand(message, m.bot())
+	if addressee == "" || strings.EqualFold(addressee, m.me.Load().GetUsername()) {
+		in.Command, in.Mentioned = command, in.Mentioned || addressee != ""
 	}
-	var attached string
-	switch media := message.GetMedia(); {
-	case media.GetPhoto() != nil:
-		attached = "a photo"
-	case media.GetVideo() != nil:
-		attached = "a video"
-	case media.GetDocument() != nil:
-		attached = "a file"
-	case media.GetVoice() != nil:
-		attached = "a voice message"
-	default:
-		return text
+}
+
+// fill adds what the agent gets, which is nothing if the message is a command for another bot.
+func (m *Monitor) fill(in *state.Inbound, message *pb.Message) {
+	if _, addressee := parseCommand(message, m.bot()); addressee == "" || in.Direct || in.Mentioned {
+		in.Body, in.Attachment = m.markdown(message), attachmentOf(message)
 	}
-	return strings.TrimSpace(text + "\n[attached, but not available to you: " + attached + "]")
+}
+
+func empty(in *state.Inbound) bool { return in.Body == "" && in.Attachment == nil }
+
+// markdown leaves mentions of the bot itself as they were typed: the agent is told of those apart.
+func (m *Monitor) markdown(message *pb.Message) string {
+	if strings.TrimSpace(message.GetMessage()) == "" {
+		return ""
+	}
+	return richtext.ToMarkdown(message.GetMessage(), slices.DeleteFunc(slices.Clone(message.GetEntities().GetEntities()), func(e *pb.MessageEntity) bool {
+		return e.GetMention() != nil && e.GetMention().GetUserId() == m.bot()
+	}))
+}
+
+func (m *Monitor) lineOf(message *pb.Message) state.Line {
+	line := state.Line{
+		MessageID: message.GetId(), Sender: state.Person{ID: message.GetFromId()}, Own: message.GetFromId() == m.bot(),
+		Date: message.GetDate(), Body: m.markdown(message),
+	}
+	if a := attachmentOf(message); a != nil {
+		line.Body = strings.TrimSpace("[" + a.Kind + "] " + line.Body)
+	}
+	return line
 }
 
 // parseCommand reads "/name args", "@bot /name args" and "/name@bot args". The command is empty for any other text.

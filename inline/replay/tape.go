@@ -96,7 +96,7 @@ func (t *Tape) addPushes(updates []*pb.Update) {
 		t.notice(u)
 		of := cursor.BucketOf(u, t.Me.GetId())
 		chat := cmp.Or(of.Chat, t.directs[of.User])
-		if chat != 0 {
+		if chat != userBucket || u.GetMessageActionInvoked() != nil {
 			t.keep(chat, u)
 			s.heads[chat] = max(s.heads[chat], int64(u.GetSeq()), int64(u.GetChatHasNewUpdates().GetUpdateSeq()))
 		}

@@ -30,6 +30,8 @@ type Options struct {
 	Version  string
 	Log      *slog.Logger
 
+	preview bool // nothing is run or posted
+
 	// Tests replace the network and the disk.
 	HTTP       *http.Client
 	DialPlugin func(context.Context) (net.Conn, error)
@@ -86,6 +88,10 @@ func (b *Bridge) Run(ctx context.Context) error {
 		b.typist.Run(ctx)
 		return nil
 	})
+	parts.Go(func() error {
+		b.monitor.Run(ctx)
+		return nil
+	})
 	parts.Go(func() error { return b.follower.Run(ctx) })
 	parts.Go(func() error { return b.dispatcher.Run(ctx) })
 	parts.Go(func() error {
@@ -135,8 +141,12 @@ func newIntake(opts Options, store *state.Store, server client.Caller) (_ *intak
 	if in.sender, err = newSender(opts, store, server); err != nil {
 		return nil, err
 	}
-	in.monitor = monitor.New(monitor.Options{Store: store, Server: server, Outbox: in.sender, Access: account.Access, Gateway: !opts.Echo, Log: opts.Log})
-	if err := store.Update(in.monitor.Rescreen); err != nil {
+	files, _ := server.(monitor.Downloader)
+	in.monitor, err = monitor.New(monitor.Options{
+		Store: store, Server: server, Files: files, Outbox: in.sender, Access: account.Access, Conversation: account.Conversation,
+		MaxAge: account.CatchUp.MaxAge, Gateway: !opts.Echo, Preview: opts.preview, Log: opts.Log,
+	})
+	if err != nil {
 		return nil, err
 	}
 	in.follower, err = cursor.New(cursor.Options{

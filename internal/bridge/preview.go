@@ -31,7 +31,9 @@ type Dispatch struct {
 	Time       time.Time     `json:"time"`
 	Mentioned  bool          `json:"mentioned"`
 	Body       string        `json:"body"`
-	TooOld     bool          `json:"tooOld,omitempty"` // it would be parked instead
+	Attachment string        `json:"attachment,omitempty"` // its kind
+	Button     bool          `json:"button,omitempty"`     // Body is the value of a button that was pressed
+	TooOld     bool          `json:"tooOld,omitempty"`     // it would be parked instead
 }
 
 func dispatchOf(in *state.Inbound) Dispatch {
@@ -39,6 +41,9 @@ func dispatchOf(in *state.Inbound) Dispatch {
 		Key: in.Key, From: state.Address{User: in.Sender.ID}, To: in.Address(), ChatType: "group", ChatID: in.Chat, Parent: in.Parent,
 		Title: in.Title, SenderID: in.Sender.ID, SenderName: cmp.Or(in.Sender.Name, in.Sender.Username), MessageID: in.MessageID,
 		ReplyTo: in.ReplyTo, Time: time.Unix(in.Date, 0).UTC(), Mentioned: in.Mentioned, Body: in.Body,
+	}
+	if d.Button = in.Press != 0; in.Attachment != nil {
+		d.Attachment = in.Attachment.Kind
 	}
 	if in.Direct {
 		d.ChatType = "direct"
@@ -62,7 +67,7 @@ func Replay(ctx context.Context, opts Options, recording io.Reader, show func(Di
 	for _, err := range tape.Skipped {
 		opts.Log.Warn("skipped a frame", "error", err)
 	}
-	opts.Echo = true
+	opts.Echo, opts.preview = true, true
 	return withScratchStore(nil, func(store *state.Store) error {
 		if err := store.Update(tape.Rewind); err != nil {
 			return err
@@ -94,7 +99,7 @@ func DryRun(ctx context.Context, opts Options, request control.CatchUp, show fun
 	if err := opts.Account.RequireToken(); err != nil {
 		return err
 	}
-	opts.Echo, opts.Only = true, request.Chat
+	opts.Echo, opts.preview, opts.Only = true, true, request.Chat
 	var fill func(io.Writer) error
 	if hasState(opts) {
 		fill = func(w io.Writer) error { return Backup(ctx, opts, w) }

@@ -105,6 +105,7 @@ func simulate(t *testing.T, seed uint64, script func(*simulation)) {
 		s := &simulation{rig: r, rng: rand.New(rand.NewPCG(seed, 0)), other: r.inline.AddBot("otherbot")}
 		r.inline.AddMember(r.space, s.other)
 		r.opts.Account.Access.AllowFrom.IDs = append(r.opts.Account.Access.AllowFrom.IDs, s.other.ID)
+		r.opts.Account.Conversation.ThreadNeedsMention = true // or chatter would wake it
 		r.onCommit = s.countCommit
 		for _, u := range s.everyone() {
 			s.rooms = append(s.rooms, &room{id: r.dm(u), people: []inlinetest.User{u}, direct: true, nested: true})

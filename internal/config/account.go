@@ -19,6 +19,9 @@ type Account struct {
 	Socket  string // where the plugin listens
 
 	Access         Access
+	Conversation   Conversation
+	Posting        Posting
+	Agent          Agent
 	TextChunkLimit int
 	CatchUp        CatchUp
 	Metrics        string // where to serve /metrics, /healthz and /readyz; empty for nowhere
@@ -37,6 +40,7 @@ func Defaults() *Account { return defaultsFor(DefaultAccount) }
 
 func defaultsFor(id string) *Account {
 	return &Account{
+		Conversation:   defaultConversation,
 		ID:             id,
 		Enabled:        true,
 		BaseURL:        "https://api.inline.chat",
@@ -117,6 +121,8 @@ type Access struct {
 	Owners         People // commands.ownerAllowFrom, when the file is OpenClaw's own
 	RequireMention bool
 	Groups         map[int64]Group
+	AllowBots      AllowBots
+	Approvers      People // if set, the only people who may answer an approval
 	AnyGroup       *Group // groups["*"]
 }
 
@@ -124,6 +130,11 @@ type Access struct {
 type Group struct {
 	RequireMention *bool
 	AllowFrom      People
+
+	ThreadMode         ThreadMode
+	ThreadNeedsMention *bool
+	ParentHistory      *int
+	SystemPrompt       string
 }
 
 // People is a sender list.

@@ -20,7 +20,9 @@ type key[T any] struct {
 func skip[T any](*reader, value, *T) {}
 
 // accountKeys may stand under channels.inline and under each of its accounts.
-var accountKeys = []key[Account]{
+var accountKeys = slices.Concat(coreKeys, conversationKeys, postingKeys, agentKeys)
+
+var coreKeys = []key[Account]{
 	{name: "accounts", access: true, read: skip[Account]},
 	{name: "token", read: skip[Account]},
 	{name: "tokenFile", read: skip[Account]},
@@ -51,33 +53,8 @@ var accountKeys = []key[Account]{
 	{name: "replyThreadAutoCreateMinMessages", read: skip[Account]},
 
 	{name: "actions"},
-	{name: "allowBots", access: true},
-	{name: "blockStreaming"},
-	{name: "blockStreamingCoalesce"},
-	{name: "chunkMode"},
-	{name: "commands"},
-	{name: "contextVisibility", access: true},
-	{name: "debounceMs"},
-	{name: "defaultTo"},
-	{name: "dmHistoryLimit"},
-	{name: "draftChunk"},
-	{name: "execApprovals", access: true},
 	{name: "gateway"},
-	{name: "historyLimit"},
-	{name: "mediaMaxMb"},
-	{name: "parseMarkdown"},
-	{name: "reactionAllowlist", access: true},
-	{name: "reactionNotifications"},
-	{name: "replyThreadMode"},
-	{name: "replyThreadParentHistoryLimit"},
-	{name: "replyThreadRequireExplicitMention"},
-	{name: "replyToBotWithoutMention"},
-	{name: "streaming"},
-	{name: "streamMode"},
-	{name: "streamViaEditMessage"},
 	{name: "supaclaw"},
-	{name: "systemPrompt"},
-	{name: "voiceTranscriptWaitMs"},
 }
 
 var catchUpKeys = []key[CatchUp]{
@@ -107,10 +84,10 @@ var groupKeys = []key[Group]{
 
 	{name: "replyThreadAutoCreateMinMessages", read: skip[Group]},
 
-	{name: "replyThreadMode"},
-	{name: "replyThreadParentHistoryLimit"},
-	{name: "replyThreadRequireExplicitMention"},
-	{name: "systemPrompt"},
+	{name: "replyThreadMode", read: func(r *reader, v value, g *Group) { g.ThreadMode = r.threadMode(v) }},
+	{name: "replyThreadParentHistoryLimit", read: func(r *reader, v value, g *Group) { g.ParentHistory = new(r.historyLimit(v)) }},
+	{name: "replyThreadRequireExplicitMention", read: func(r *reader, v value, g *Group) { g.ThreadNeedsMention = new(r.boolean(v)) }},
+	{name: "systemPrompt", read: func(r *reader, v value, g *Group) { g.SystemPrompt = r.text(v) }},
 }
 
 // match gives an object's values by their names in table, and deals with the keys that are not there.

@@ -101,6 +101,7 @@ func (r *reader) account(id string) *Account {
 
 	values := maps.Clone(top)
 	maps.Copy(values, own)
+	r.inheritFromOpenClaw(&a.Conversation)
 	apply(r, accountKeys, values, a)
 	a.Access.Owners = r.owners()
 	if entry.present() {

@@ -31,6 +31,7 @@ const everything = `// The team's bot
           requireMention: false,
           chats: { "5": { requireMention: true }, "chat:6": { allowFrom: ["*"] }, "inline:chat:7": {}, "*": { allowFrom: ["30"] } },
           catchUp: { maxAge: "2d", checkEvery: "90s" },
+          historyLimit: 20, replyThreadMode: "thread", debounceMs: 300, mediaMaxMb: 0.5, allowBots: "mentions",
           turnTimeout: "30m",
           socket: "/run/bridge.sock",
         },
@@ -46,8 +47,12 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		ID: "default", Path: filepath.Join(dir, "bridge.json5"), Enabled: true, BaseURL: "http://127.0.0.1:8000",
 		Token: "1603:INabc", Socket: "/run/bridge.sock", TextChunkLimit: 2000, TurnTimeout: 30 * time.Minute,
 		CatchUp: CatchUp{MaxAge: 48 * time.Hour, CheckEvery: 90 * time.Second},
+		Conversation: Conversation{
+			History: 20, DMHistory: 20, ParentHistory: 10, Visibility: SeeQuoted, ThreadMode: ThreadAlways, Reactions: OwnReactions,
+			Debounce: 300 * time.Millisecond, VoiceWait: 8 * time.Second, MediaMax: 512 << 10,
+		},
 		Access: Access{
-			DMPolicy: Allowlist, GroupPolicy: Allowlist,
+			AllowBots: BotMentions, DMPolicy: Allowlist, GroupPolicy: Allowlist,
 			AllowFrom: people(10, 11, 12, 13, 14, 9007199254740993), GroupAllowFrom: people(20, 21), Owners: people(1, 2, 3),
 			Groups:   map[int64]Group{5: {RequireMention: new(true)}, 6: {AllowFrom: People{Everyone: true, Set: true}}, 7: {}},
 			AnyGroup: &Group{AllowFrom: people(30)},
@@ -78,7 +83,7 @@ func TestDefaultsAndTheSearchForAFile(t *testing.T) {
 	equal(t, a, Defaults())
 	equal(t, a, &Account{
 		ID: "default", Enabled: true, BaseURL: "https://api.inline.chat", Socket: dir + "/.openclaw/inline-bridge/default.sock",
-		Access: Access{DMPolicy: Pairing, RequireMention: true}, TextChunkLimit: 4000,
+		Access: Access{DMPolicy: Pairing, RequireMention: true}, TextChunkLimit: 4000, Conversation: defaultConversation,
 		CatchUp: CatchUp{MaxAge: 12 * time.Hour, CheckEvery: time.Minute}, TurnTimeout: time.Hour,
 	})
 
@@ -203,9 +208,9 @@ func TestOtherSectionsAreLeftAlone(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	sandbox(t)
-	a := load(t, inline(`name: "Bot", streaming: true, historyLimit: 5, textChunkLimt: 9, colour: 1,
+	a := load(t, inline(`name: "Bot", actions: {}, historyLimit: 5, textChunkLimt: 9, colour: 1,
 		groups: {"1": {systemPrompt: "a"}, "2": {systemPrompt: "b"}}`), "")
-	wantWarnings(t, a, "unsupported, and so ignored: historyLimit, streaming, systemPrompt", "colour: unknown key", "did you mean textChunkLimit?")
+	wantWarnings(t, a, "unsupported, and so ignored: actions", "colour: unknown key", "did you mean textChunkLimit?")
 
 	// A list of which nothing matches must stay closed, not fall through to a wider one.
 	a = load(t, inline(`groupAllowFrom: ["@ann", "chat:7", -1, "accessGroup:none", "${NOT_SET_ANYWHERE}"]`), "")

@@ -75,7 +75,10 @@ func (r *reader) duration(v value) time.Duration {
 	return d * time.Duration(factor)
 }
 
-func (r *reader) policy(v value, choices ...Policy) Policy {
+func (r *reader) policy(v value, choices ...Policy) Policy { return oneOf(r, v, choices...) }
+
+// oneOf gives the last choice if the value is none of them.
+func oneOf[T ~string](r *reader, v value, choices ...T) T {
 	text := r.text(v)
 	var names []string
 	for _, choice := range choices {
@@ -85,7 +88,7 @@ func (r *reader) policy(v value, choices ...Policy) Policy {
 		names = append(names, strconv.Quote(string(choice)))
 	}
 	r.failf(v, "must be one of %s", strings.Join(names, ", "))
-	return Disabled
+	return choices[len(choices)-1]
 }
 
 func (r *reader) baseURL(v value) string {

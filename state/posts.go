@@ -1,0 +1,47 @@
+package state
+
+import "time"
+
+// Reply is something to post, as the agent or the bridge wrote it, before it is split into Outbound parts.
+type Reply struct {
+	Key     string // the same key is posted once, however often it is offered
+	To      string // a target, as ParseTarget reads it
+	Text    string
+	ReplyTo int64
+	Silent  bool
+	File    *Upload    // Text is then its caption
+	Buttons [][]Button // in rows; they go under the last part
+	Notice  bool       // the bridge's own words, whose failure draws no further notice
+}
+
+// Upload is a file that waits in the outbox's own folder.
+type Upload struct {
+	Stash      string `json:"stash"` // its name there
+	Name       string `json:"name,omitempty"`
+	MIME       string `json:"mime,omitempty"`
+	AsDocument bool   `json:"asDocument,omitempty"`
+	AsVoice    bool   `json:"asVoice,omitempty"`
+}
+
+// Button has a label and one of the other fields.
+type Button struct {
+	Label string `json:"label"`
+	Value string `json:"value,omitempty"` // comes back as the presser's message; a slash command is run as one
+	Copy  string `json:"copy,omitempty"`
+	URL   string `json:"url,omitempty"`
+}
+
+// Outbound is one message to post: the whole of a short Reply, or a part of a long one.
+type Outbound struct {
+	ID       uint64    `json:"id"` // its place in the queue, set by AddOutbound
+	Key      string    `json:"key"`
+	Part     int       `json:"part,omitempty"` // from 0
+	Parts    int       `json:"parts"`
+	To       Address   `json:"to"`
+	Text     string    `json:"text"`
+	RandomID int64     `json:"randomId"`
+	ReplyTo  int64     `json:"replyTo,omitempty"`
+	Silent   bool      `json:"silent,omitempty"`
+	Notice   bool      `json:"notice,omitempty"`
+	Queued   time.Time `json:"queued"`
+}
