@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runtime";
 import { CHANNEL } from "./account.js";
-import { fromOf, replyToMode, routeOf } from "./routing.js";
+import { deliveryFor, replyOptionsFor } from "./replies.js";
+import { fromOf, routeOf } from "./routing.js";
 import { mark, spool } from "./store.js";
 
 /** @import { Account, Host } from "./account.js" */
@@ -34,13 +35,13 @@ import { mark, spool } from "./store.js";
  * @property {boolean} [clearsQueue] it is a command that cancels what waits in its session
  * @property {boolean} [cleared] and it has done so
  * @property {AbortController} stop
+ * @property {boolean} [deferred] it has waited in OpenClaw's queue
  * @property {boolean} [taken] OpenClaw has adopted it, though its marker may not be on disk yet
  * @property {boolean} [withdrawn]
  * @property {boolean} [aborted]
  */
 
 const RETURNS_KEPT = 5000; // as many as OpenClaw remembers ids
-const NO_REPLY_NOTICE = "⚠️ OpenClaw couldn't produce or deliver a reply."; // its words are its only mark
 const WITHDRAWAL_MS = 500; // time enough to hear of an adoption that was under way
 
 /** @param {Turn} turn */
@@ -137,9 +138,8 @@ async function withdrawal({ stop }) {
  * @returns {Promise<{abandoned?: boolean, cancelled?: boolean}>}
  */
 async function dispatch(host, turn, route, ctxPayload) {
-  const { account, runtime, config, warn } = host;
+  const { account, runtime, config } = host;
   const outcome = {};
-  let deferred = false;
   const settled = Promise.withResolvers();
   await runtime.inbound.dispatch({
     cfg: config(),
@@ -148,30 +148,15 @@ async function dispatch(host, turn, route, ctxPayload) {
     route,
     ctxPayload,
     replyPipeline: {},
-    delivery: {
-      durable: { replyToMode: replyToMode(ctxPayload.ChatType) },
-      observeMessageSent: true,
-      preparePayload(/** @type {{text?: string}} */ payload) {
-        if (turn.aborted) return null;
-        // If the turn ahead ends just as a request is to be steered into it, OpenClaw asks for it again and yet runs it.
-        if (!deferred || !payload.text?.startsWith(NO_REPLY_NOTICE)) return payload;
-        warn(`withheld a notice that ${turn.id} has no reply, since it runs from OpenClaw's queue`);
-        return null;
-      },
-      deliver: async (/** @type {any} */ { text, replyToId, isError }) => {
-        const delivery = { to: ctxPayload.To, text, replyTo: replyToId, failure: isError };
-        return { messageIds: [await spool(host, delivery)], visibleReplySent: true };
-      },
-      onError: (/** @type {unknown} */ error) => warn(`a reply to ${turn.id} was not stored: ${error}`),
-    },
+    delivery: deliveryFor(host, turn, ctxPayload),
     replyOptions: {
-      sourceReplyDeliveryMode: "automatic",
+      ...replyOptionsFor(host, turn, ctxPayload),
       abortSignal: turn.stop.signal,
       turnAdoptionLifecycle: {
         admission: "exclusive",
         abortSignal: turn.stop.signal,
         onDeferred() {
-          deferred = true;
+          turn.deferred = true;
           advance(account, turn, "deferred");
         },
         async onAdopted() {
@@ -192,8 +177,8 @@ async function dispatch(host, turn, route, ctxPayload) {
       },
     },
   });
-  if (deferred) await Promise.race([settled.promise, withdrawal(turn)]);
-  if (deferred && turn.taken) await settled.promise;
+  if (turn.deferred) await Promise.race([settled.promise, withdrawal(turn)]);
+  if (turn.deferred && turn.taken) await settled.promise;
   return outcome;
 }
 
