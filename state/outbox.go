@@ -42,12 +42,20 @@ func (tx *Tx) AddOutbound(out *Outbound) {
 	tx.wokenAddresses = appendOnce(tx.wokenAddresses, out.To)
 }
 
+// PutOutbound replaces a message, unless it has left the outbox.
+func (tx *Tx) PutOutbound(out *Outbound) {
+	if tx.StillUnsent(out.To, out.ID) {
+		tx.put(outboxBucket, outboxKey(out.To, out.ID), out)
+	}
+}
+
 // RemoveOutbound takes a message out of the outbox.
 func (tx *Tx) RemoveOutbound(out *Outbound) { tx.remove(outboxBucket, outboxKey(out.To, out.ID)) }
 
 // WithdrawOutbound is RemoveOutbound for a message that must no longer be posted, which the sender has to hear of.
 func (tx *Tx) WithdrawOutbound(out *Outbound) {
 	tx.RemoveOutbound(out)
+	tx.DiscardFile(out.File)
 	tx.withdrawn = appendOnce(tx.withdrawn, out.To)
 }
 
@@ -64,8 +72,10 @@ func (tx *Tx) Unsent(to Address) iter.Seq[Outbound] {
 func (tx *Tx) Outbox() iter.Seq[Outbound] { return records[Outbound](tx, outboxBucket, nil, nil) }
 
 // OutboxAddresses lists the conversations in which messages wait to be sent.
-func (tx *Tx) OutboxAddresses() (addresses []Address) {
-	for _, prefix := range tx.prefixes(outboxBucket, 2) {
+func (tx *Tx) OutboxAddresses() []Address { return tx.addresses(outboxBucket) }
+
+func (tx *Tx) addresses(bucket string) (addresses []Address) {
+	for _, prefix := range tx.prefixes(bucket, 2) {
 		addresses = append(addresses, Address{User: keyPart(prefix, 0), Chat: keyPart(prefix, 1)})
 	}
 	return addresses

@@ -1,6 +1,9 @@
 package state
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Reply is something to post, as the agent or the bridge wrote it, before it is split into Outbound parts.
 type Reply struct {
@@ -12,6 +15,15 @@ type Reply struct {
 	File    *Upload    // Text is then its caption
 	Buttons [][]Button // in rows; they go under the last part
 	Notice  bool       // the bridge's own words, whose failure draws no further notice
+
+	Agent     bool // the agent wrote it: its internal blocks are left out, and it finishes the chat's draft
+	EndsDraft bool // the turn is over, so a draft that no answer has finished is removed; it needs no text and no key
+}
+
+// MenuEntry is a command in the bot's menu.
+type MenuEntry struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
 }
 
 // Upload is a file that waits in the outbox's own folder.
@@ -21,6 +33,10 @@ type Upload struct {
 	MIME       string `json:"mime,omitempty"`
 	AsDocument bool   `json:"asDocument,omitempty"`
 	AsVoice    bool   `json:"asVoice,omitempty"`
+
+	// Set once Inline has the file.
+	Kind string `json:"kind,omitempty"`
+	ID   int64  `json:"id,omitempty"`
 }
 
 // Button has a label and one of the other fields.
@@ -44,4 +60,12 @@ type Outbound struct {
 	Silent   bool      `json:"silent,omitempty"`
 	Notice   bool      `json:"notice,omitempty"`
 	Queued   time.Time `json:"queued"`
+
+	Entities json.RawMessage `json:"entities,omitempty"`
+	File     *Upload         `json:"file,omitempty"`
+	Buttons  [][]Button      `json:"buttons,omitempty"`
+	Draft    *Draft          `json:"draft,omitempty"` // the draft that it replaces, or removes if it is Empty
 }
+
+// Empty reports that there is nothing to post.
+func (out *Outbound) Empty() bool { return out.Text == "" && out.File == nil }

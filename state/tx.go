@@ -24,11 +24,12 @@ const (
 	offerLogBucket  = "offerLog"  // its own sequence → a reply's key
 	habitsBucket    = "habits"    // chat → Habits
 	parkedBucket    = "parked"    // id → Parked
+	draftBucket     = "drafts"    // user, chat → Draft
 )
 
 var buckets = []string{
 	metaBucket, chatBucket, directBucket, inboxBucket, undecidedBucket, vouchedBucket,
-	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket, habitsBucket,
+	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket, habitsBucket, draftBucket,
 }
 
 // Tx is a transaction. Its methods return no storage errors: the first one is kept, and fails the whole transaction.

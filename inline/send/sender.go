@@ -31,10 +31,13 @@ const (
 
 // Options configures a Sender.
 type Options struct {
-	Store      *state.Store
-	Server     client.Caller
-	ChunkLimit int
-	Log        *slog.Logger
+	Store        *state.Store
+	Server       client.Caller
+	ChunkLimit   int
+	AtParagraphs bool  // each paragraph is a message of its own
+	PlainText    bool  // Markdown is posted as it is written
+	MediaMax     int64 // bytes; 0 leaves only Inline's own limit
+	Log          *slog.Logger
 }
 
 // Sender posts what is in the outbox.
@@ -43,11 +46,13 @@ type Sender struct {
 	lanes          *lanes.Group[state.Address]
 	posted, parked atomic.Uint64
 	draining       sync.Map // state.Address → context.CancelFunc
+	drafts         sync.Map // state.Address → *stream
+	menu           chan []state.MenuEntry
 }
 
 // New returns a sender that knows of all that waits in the outbox.
 func New(opts Options) (*Sender, error) {
-	s := &Sender{opts: opts}
+	s := &Sender{opts: opts, menu: make(chan []state.MenuEntry, 1)}
 	s.lanes = lanes.New(chatsAtOnce, s.drain)
 	return s, opts.Store.View(func(tx *state.Tx) {
 		for _, to := range tx.OutboxAddresses() {
