@@ -17,6 +17,7 @@ type Agent interface {
 type listener interface {
 	// onTurn stores the answers, if any, in the commit that takes the request out of the inbox.
 	onTurn(turn protocol.Turn, answers ...state.Reply)
+	onNames(patterns []string)
 	onDelivery(delivery protocol.Delivery)
 	onUnreadable(delivery protocol.Delivery)
 }
@@ -29,7 +30,11 @@ type link interface {
 	inspect(ctx context.Context, in *state.Inbound) (inspection, error)
 	// pair gives the command with which the operator lets a stranger in, or nothing while too many are pending.
 	pair(ctx context.Context, who state.Person) (command string, err error)
-	offer(ctx context.Context, in *state.Inbound, verdict state.Verdict) error
+	// upload sends a file ahead of its offer. Unless that follows, discard does.
+	upload(ctx context.Context, turn string, file *state.File) (*protocol.File, error)
+	discard(ctx context.Context, turn string)
+	offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.File) error
+	note(ctx context.Context, in *state.Inbound)
 	withdraw(ctx context.Context, turn string)
 	abort(ctx context.Context, turn string)
 	forget(ctx context.Context, done protocol.Forget)
@@ -40,6 +45,12 @@ type inspection struct {
 	standing state.Standing
 	session  string
 	room     int // how many requests may wait in the session
+}
+
+func (a *attachment) onNames(patterns []string) {
+	if a.opts.Names != nil {
+		a.opts.Names(patterns)
+	}
 }
 
 // Echo answers each message with its own text.
@@ -58,16 +69,19 @@ func (echo) inspect(_ context.Context, in *state.Inbound) (inspection, error) {
 	return inspection{session: strconv.FormatInt(in.Chat, 10), room: 1}, nil
 }
 
-func (e echo) offer(_ context.Context, in *state.Inbound, _ state.Verdict) error {
-	answer := replyTo(in, "echo/"+strconv.FormatInt(in.Chat, 10)+"/"+in.Key, in.Body)
-	e.events.onTurn(protocol.Turn{ID: turnID(in), State: protocol.Ended}, answer)
+func (e echo) offer(_ context.Context, r request, _ state.Verdict, _ *protocol.File) error {
+	answer := replyTo(r.placed(), "echo/"+strconv.FormatInt(r.Chat, 10)+"/"+r.Key, r.Body)
+	e.events.onTurn(protocol.Turn{ID: turnID(&r.Inbound), State: protocol.Ended}, answer)
 	return nil
 }
 
 // The echo agent keeps nothing, and has answered by the time that offer returns.
 
-func (echo) hello(context.Context) error                        { return nil }
-func (echo) pair(context.Context, state.Person) (string, error) { return "", nil }
-func (echo) withdraw(context.Context, string)                   {}
-func (echo) abort(context.Context, string)                      {}
-func (echo) forget(context.Context, protocol.Forget)            {}
+func (echo) hello(context.Context) error                                         { return nil }
+func (echo) pair(context.Context, state.Person) (string, error)                  { return "", nil }
+func (echo) upload(context.Context, string, *state.File) (*protocol.File, error) { return nil, nil }
+func (echo) discard(context.Context, string)                                     {}
+func (echo) note(context.Context, *state.Inbound)                                {}
+func (echo) withdraw(context.Context, string)                                    {}
+func (echo) abort(context.Context, string)                                       {}
+func (echo) forget(context.Context, protocol.Forget)                             {}

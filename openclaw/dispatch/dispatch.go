@@ -54,8 +54,9 @@ type Options struct {
 	Gate        Gate
 	Outbox      Outbox
 	Typing      Typing
-	MaxAge      time.Duration // zero runs a request however old it is
-	TurnTimeout time.Duration // zero is 30 minutes
+	Names       func(patterns []string) // if set, hears by what people call the agents: at attach, and when that changes
+	MaxAge      time.Duration           // zero runs a request however old it is
+	TurnTimeout time.Duration           // zero is 30 minutes
 	Log         *slog.Logger
 }
 

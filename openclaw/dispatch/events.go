@@ -36,12 +36,12 @@ func (a *attachment) onTurn(turn protocol.Turn, answers ...state.Reply) {
 
 // inherit follows a turn that began before this attachment.
 func (a *attachment) inherit(turn protocol.Turn) {
-	var in state.Inbound
-	if json.Unmarshal([]byte(turn.Record), &in) != nil || turnID(&in) != turn.ID {
+	var r request
+	if json.Unmarshal([]byte(turn.Record), &r) != nil || turnID(&r.Inbound) != turn.ID {
 		a.opts.Log.Error("the plugin reports a turn with an unreadable record", "turn", turn.ID)
 		return
 	}
-	f := a.launch(in, turn.Session)
+	f := a.launch(r, turn.Session)
 	f.counted = turn.State == protocol.Adopted
 	a.advance(f, turn, nil)
 	f.since = f.since.Add(-time.Duration(turn.AgeMs) * time.Millisecond)

@@ -13,6 +13,7 @@ import (
 // flight is a request from its offer until its turn has ended.
 type flight struct {
 	in        state.Inbound
+	thread    int64 // where its turn takes place, if not in its own chat
 	session   *session
 	state     protocol.State
 	since     time.Time
@@ -20,6 +21,8 @@ type flight struct {
 	expired   bool // it is being parked, whatever the agent still says
 	counted   bool // it was adopted before this attachment
 }
+
+func (f *flight) request() *request { return &request{f.in, f.thread} }
 
 // session is one of OpenClaw's, which several chats can share.
 type session struct {
@@ -46,16 +49,16 @@ func parseTurnID(id string) (in state.Inbound, ok bool) {
 
 // The callers of these methods hold a.mu.
 
-func (a *attachment) launch(in state.Inbound, key string) *flight {
+func (a *attachment) launch(r request, key string) *flight {
 	s := a.sessions[key]
 	if s == nil {
 		s = &session{key: key}
 		a.sessions[key] = s
 	}
 	s.waiting++
-	f := &flight{in: in, session: s, state: protocol.Offered, since: time.Now()}
-	a.chat(in.Chat).flights[turnID(&in)] = f
-	to := in.Address()
+	f := &flight{in: r.Inbound, thread: r.Thread, session: s, state: protocol.Offered, since: time.Now()}
+	a.chat(r.Chat).flights[turnID(&f.in)] = f
+	to := r.placed().Address()
 	if a.typing[to]++; a.typing[to] == 1 {
 		a.opts.Typing.Typing(to, true)
 	}
@@ -81,7 +84,7 @@ func (a *attachment) land(f *flight) {
 		delete(a.sessions, s.key)
 	}
 	delete(a.chat(f.in.Chat).flights, turnID(&f.in))
-	to := f.in.Address()
+	to := f.request().placed().Address()
 	if a.typing[to]--; a.typing[to] == 0 {
 		delete(a.typing, to)
 		a.opts.Typing.Typing(to, false)

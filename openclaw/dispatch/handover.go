@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 
 // backlogMargin keeps the requests that grow too old while their backlog is being parked under its notice.
 const backlogMargin = 10 * time.Minute
+
+var errOutdated = errors.New("the request or its place in the queue has changed")
 
 // consider asks the agent and the gate about a request, and acts on the verdict.
 func (a *attachment) consider(ctx context.Context, in state.Inbound) {
@@ -26,35 +29,89 @@ func (a *attachment) consider(ctx context.Context, in state.Inbound) {
 	if err == nil && verdict.Action == state.Pair && !overdue {
 		approve, err = a.link.pair(ctx, in.Sender)
 	}
+	r := request{in, verdict.Thread}
+	if err == nil && r.Thread != 0 {
+		found, err = a.link.inspect(ctx, r.placed()) // the thread has a session of its own
+	}
 	if ctx.Err() != nil {
 		return
 	}
 
 	var f *flight
+	var noted bool
 	a.mu.Lock()
 	switch {
 	case a.outdated(&in):
+	case err != nil && in.Note: // it is not worth holding the chat up for
+		a.drop(&in)
 	case err != nil:
 		a.failed(&in, in.Direct || !in.Undecided, err)
 	case verdict.Action == state.Run && overdue:
 		a.parkOverdue(&in)
 	case verdict.Action == state.Run:
-		f = a.board(in, found)
+		f = a.board(r, found)
+	case verdict.Action == state.Note:
+		noted = true
+		a.drop(&in)
+	case verdict.Action == state.Handled:
+		a.drop(&in, gateNotice(&in, verdict)...)
 	case verdict.Action == state.Pair && approve != "":
 		// A pending request keeps its code, so the key makes this one notice however often the stranger writes.
 		a.refuse(&in, noticeTo(&in, fmt.Sprintf("pair/%d/%s", in.Sender.ID, approve), fmt.Sprintf(textPair, in.Sender.ID, approve)))
 	case verdict.Action == state.RefuseCommand && !overdue:
 		a.refuse(&in, noticeTo(&in, "refused/"+turnID(&in), textRefused))
 	default:
-		a.refuse(&in)
+		a.refuse(&in, gateNotice(&in, verdict)...)
 	}
 	a.mu.Unlock()
 
-	if f != nil {
-		if err := a.link.offer(ctx, &in, verdict); err != nil && ctx.Err() == nil {
-			a.onTurn(protocol.Turn{ID: turnID(&in), State: protocol.Returned, Reason: protocol.Rejected, Error: err.Error()})
+	if noted {
+		a.link.note(ctx, &in)
+	}
+	if f == nil {
+		return
+	}
+	if err := a.handOver(ctx, f, verdict); err != nil && ctx.Err() == nil {
+		back := protocol.Turn{ID: turnID(&in), State: protocol.Returned, Reason: protocol.Rejected, Error: err.Error()}
+		if errors.Is(err, errOutdated) {
+			back.Reason = protocol.Withdrawn
+		}
+		if verdict.File != nil {
+			a.link.discard(ctx, back.ID)
+		}
+		a.onTurn(back)
+	}
+}
+
+// handOver offers a flight to the agent, after all that has to go before it.
+func (a *attachment) handOver(ctx context.Context, f *flight, verdict state.Verdict) (err error) {
+	// Once the agent has the request, a crash could leave only its marker, which knows of no notice.
+	for _, notice := range gateNotice(&f.in, verdict) {
+		if err := a.opts.Store.Update(func(tx *state.Tx) { a.opts.Outbox.Queue(tx, notice) }); err != nil {
+			return err
 		}
 	}
+	var file *protocol.File
+	if verdict.File != nil {
+		if file, err = a.link.upload(ctx, turnID(&f.in), verdict.File); err == nil {
+			err = a.resume(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return a.link.offer(ctx, *f.request(), verdict, file)
+}
+
+// resume restarts a flight's clock after its upload, unless things have moved on during it.
+func (a *attachment) resume(f *flight) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f.since = time.Now()
+	if a.movedOn(&f.in) {
+		return errOutdated
+	}
+	return nil
 }
 
 // expire gives up on a flight. It parks before it aborts, so that a crash between the two loses nothing.
@@ -68,7 +125,7 @@ func (a *attachment) expire(ctx context.Context, f *flight) {
 			}
 		}
 		a.park(tx, &in, fmt.Sprintf("the agent had not finished after %s", a.opts.TurnTimeout))
-		a.opts.Outbox.Queue(tx, noticeTo(&in, "timeout/"+turnID(&in), textTimedOut))
+		a.opts.Outbox.Queue(tx, noticeTo(f.request().placed(), "timeout/"+turnID(&in), textTimedOut))
 	})
 	if err != nil {
 		return
@@ -90,22 +147,26 @@ func (a *attachment) park(tx *state.Tx, in *state.Inbound, reason string) {
 
 // outdated reports that things have moved on while the gate decided, which can take as long as Inline is down.
 func (a *attachment) outdated(in *state.Inbound) bool {
+	return a.movedOn(in) || a.chat(in.Chat).busyWith(in)
+}
+
+func (a *attachment) movedOn(in *state.Inbound) bool {
 	c, outdated := a.chat(in.Chat), true
 	_ = a.opts.Store.View(func(tx *state.Tx) { outdated = changed(tx, in) }) // the lane meets a failure next
 	if outdated = outdated || c.cameBack; outdated {
 		c.searched = min(c.searched, in.ID-1)
 	}
-	return outdated || in.ID <= c.cancelled || c.busyWith(in)
+	return outdated || in.ID <= c.cancelled
 }
 
 // board makes a flight of a request, or has its chat wait for room in the session.
-func (a *attachment) board(in state.Inbound, found inspection) *flight {
-	if s := a.sessions[found.session]; s != nil && s.waiting >= found.room && !overtakes(&in) {
-		a.chat(in.Chat).full = true
-		s.full = append(s.full, in.Chat)
+func (a *attachment) board(r request, found inspection) *flight {
+	if s := a.sessions[found.session]; s != nil && s.waiting >= found.room && !overtakes(&r.Inbound) {
+		a.chat(r.Chat).full = true
+		s.full = append(s.full, r.Chat)
 		return nil
 	}
-	return a.launch(in, found.session)
+	return a.launch(r, found.session)
 }
 
 // settle ends a request that the agent will not get. If it is deleted first, there is nothing to settle.
@@ -120,7 +181,13 @@ func (a *attachment) settle(in *state.Inbound, write func(tx *state.Tx, stored *
 }
 
 func (a *attachment) refuse(in *state.Inbound, notices ...state.Reply) {
-	a.refused.Add(1)
+	if !in.Note {
+		a.refused.Add(1)
+	}
+	a.drop(in, notices...)
+}
+
+func (a *attachment) drop(in *state.Inbound, notices ...state.Reply) {
 	a.settle(in, func(tx *state.Tx, in *state.Inbound) {
 		tx.RemoveInbound(in)
 		// A stranger can open any number of chats, so their messages must leave nothing behind.

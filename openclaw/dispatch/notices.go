@@ -19,7 +19,7 @@ const (
 // replyTo answers a request, and in a group quotes it.
 func replyTo(in *state.Inbound, key, text string) state.Reply {
 	reply := state.Reply{Key: key, To: in.Address().String(), Text: text}
-	if !in.Direct {
+	if !in.Direct && !in.InDirect {
 		reply.ReplyTo = in.MessageID
 	}
 	return reply
@@ -29,4 +29,12 @@ func noticeTo(in *state.Inbound, key, text string) state.Reply {
 	notice := replyTo(in, "notice/"+key, text)
 	notice.Notice = true
 	return notice
+}
+
+// gateNotice is what the gate has to say about a request, if anything.
+func gateNotice(in *state.Inbound, verdict state.Verdict) []state.Reply {
+	if verdict.Notice == "" {
+		return nil
+	}
+	return []state.Reply{noticeTo(in, "gate/"+turnID(in), verdict.Notice)}
 }

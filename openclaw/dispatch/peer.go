@@ -82,6 +82,8 @@ func (p *peer) read() error {
 			p.events.onUnreadable(*frame.Delivery) // reconnecting would only bring it again, and hold up all the rest
 		case err != nil:
 			return err
+		case frame.Names != nil:
+			p.events.onNames(frame.Names.Patterns)
 		case frame.Turn != nil:
 			p.events.onTurn(*frame.Turn)
 		case frame.Delivery != nil:

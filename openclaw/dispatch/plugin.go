@@ -132,12 +132,14 @@ func (l pluginLink) inspect(ctx context.Context, in *state.Inbound) (inspection,
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	message := messageOf(in)
-	message.Body = ""
+	if !in.MaybeNamed {
+		message.Body = ""
+	}
 	var found protocol.Inspection
 	if err := l.call(ctx, protocol.MethodInspect, message, &found); err != nil {
 		return inspection{}, err
 	}
-	standing := state.Standing{Paired: found.Paired, Command: found.Command, CanPair: true}
+	standing := state.Standing{Paired: found.Paired, Command: found.Command, Named: found.Named, CanPair: true}
 	for _, owner := range found.Owners {
 		standing.HasOwners = standing.HasOwners || owner != "" && !strings.HasSuffix(owner, "*")
 		if id, err := strconv.ParseInt(owner, 10, 64); err == nil {
@@ -161,14 +163,23 @@ func (l pluginLink) pair(ctx context.Context, who state.Person) (string, error) 
 	return command, nil
 }
 
-func (l pluginLink) offer(ctx context.Context, in *state.Inbound, verdict state.Verdict) error {
-	record, err := json.Marshal(in)
+func (l pluginLink) offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.File) error {
+	if r.Attachment != nil {
+		r.Attachment = new(*r.Attachment)
+		r.Attachment.URL = "" // a secret, which can be fetched afresh
+	}
+	record, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	offer := protocol.Offer{ID: turnID(in), Message: messageOf(in), Record: string(record)}
-	offer.Message.Commands = verdict.Commands
-	return l.send(ctx, 0, protocol.MethodOffer, offer)
+	message := messageOf(r.placed())
+	message.Commands, message.Mentioned = verdict.Commands, message.Mentioned || verdict.Named
+	message.Context, message.File = contextOf(verdict.Context), file
+	return l.send(ctx, 0, protocol.MethodOffer, protocol.Offer{ID: turnID(&r.Inbound), Message: message, Record: string(record)})
+}
+
+func (l pluginLink) note(ctx context.Context, in *state.Inbound) {
+	l.tell(ctx, protocol.MethodNote, messageOf(in))
 }
 
 func (l pluginLink) withdraw(ctx context.Context, turn string) {
@@ -181,19 +192,4 @@ func (l pluginLink) abort(ctx context.Context, turn string) {
 
 func (l pluginLink) forget(ctx context.Context, done protocol.Forget) {
 	l.tell(ctx, protocol.MethodForget, done)
-}
-
-func messageOf(in *state.Inbound) protocol.Message {
-	id := in.Key
-	if in.Released {
-		id += "-r" + strconv.FormatUint(in.ID, 10) // OpenClaw drops an id that it has seen
-	}
-	return protocol.Message{
-		MessageID: id, Chat: in.Chat, Parent: in.Parent, Direct: in.Direct, Title: in.Title, Sender: senderOf(in.Sender),
-		Body: in.Body, Command: in.Command, ReplyTo: in.ReplyTo, Date: in.Date, Mentioned: in.Mentioned,
-	}
-}
-
-func senderOf(p state.Person) protocol.Sender {
-	return protocol.Sender{ID: p.ID, Name: p.Name, Username: p.Username, Bot: p.Bot}
 }

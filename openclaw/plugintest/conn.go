@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,7 @@ func (g *Gateway) drop(c *conn) {
 	delete(g.conns, c)
 	if g.daemon == c {
 		g.daemon = nil
+		clear(g.uploads)
 	}
 }
 
@@ -146,6 +148,7 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 		m := params[protocol.Message](frame)
 		return protocol.Inspection{
 			Session: g.sessionKey(m), QueueCap: g.opts.QueueCap, Owners: g.opts.Owners, Paired: g.paired[m.Sender.ID], Command: isCommand(m),
+			Named: slices.ContainsFunc(g.opts.Names, func(name string) bool { return regexp.MustCompile("(?i)" + name).MatchString(m.Body) }),
 		}, nil
 	case protocol.MethodPair:
 		user := params[protocol.Sender](frame).ID
@@ -153,6 +156,13 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 			g.codes[user] = fmt.Sprint("CODE", user)
 		}
 		return protocol.Pairing{Code: g.codes[user]}, nil
+	case protocol.MethodUpload:
+		chunk := params[protocol.Chunk](frame)
+		g.uploads[chunk.ID] = append(g.uploads[chunk.ID][:chunk.Offset], chunk.Data...)
+	case protocol.MethodDiscard:
+		delete(g.uploads, params[protocol.Ref](frame).ID)
+	case protocol.MethodNote:
+		g.notes = append(g.notes, params[protocol.Message](frame))
 	case protocol.MethodOffer:
 		g.offer(params[protocol.Offer](frame))
 	case protocol.MethodWithdraw:
@@ -181,6 +191,7 @@ func (g *Gateway) hello(c *conn, hello protocol.Hello) *protocol.Error {
 		return &protocol.Error{Code: protocol.CodeBusy, Message: "another daemon is attached"}
 	}
 	g.daemon, c.health = c, hello.Health
+	c.send(protocol.Frame{Names: &protocol.Names{Patterns: g.opts.Names}})
 	for _, id := range slices.Sorted(maps.Keys(g.turns)) {
 		c.send(g.turns[id].describe())
 	}
@@ -205,6 +216,10 @@ func (g *Gateway) sessionKey(m protocol.Message) string {
 	switch {
 	case g.opts.OneSession:
 		return "agent:main:main"
+	case m.InDirect:
+		return fmt.Sprint("agent:main:inline:direct:", m.Sender.ID, ":thread:", m.Chat)
+	case m.Parent != 0:
+		return fmt.Sprint("agent:main:inline:group:", m.Parent, ":thread:", m.Chat)
 	case m.Direct:
 		return fmt.Sprint("agent:main:inline:direct:", m.Sender.ID)
 	}

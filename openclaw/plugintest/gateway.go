@@ -24,6 +24,7 @@ type Options struct {
 	Version    int    // of the protocol; the current one if zero
 	QueueCap   int    // 20 if zero
 	Owners     []string
+	Names      []string                    // the agent's name patterns
 	OneSession bool                        // all chats share a session
 	NoMarkers  bool                        // the plugin keeps none, which shows what they are for
 	Script     func(protocol.Message) Turn // asked at each offer; it must not call the Gateway
@@ -60,7 +61,10 @@ type Gateway struct {
 	turns                map[string]*turn
 	sessions             map[string]*session
 	seen                 map[string]bool
+	uploads              map[string][]byte // by turn, until its offer
 	// What a test asks about.
+	notes      []protocol.Message
+	media      [][]byte
 	ran        []protocol.Message
 	overflowed int
 }
@@ -72,6 +76,7 @@ func New(opts Options) *Gateway {
 	return &Gateway{
 		opts: opts, markers: map[string]bool{}, codes: map[int64]string{}, paired: map[int64]bool{}, recorded: map[string]bool{},
 		conns: map[*conn]bool{}, turns: map[string]*turn{}, sessions: map[string]*session{}, seen: map[string]bool{},
+		uploads: map[string][]byte{},
 	}
 }
 
@@ -166,9 +171,21 @@ func (g *Gateway) Ran() (ran []protocol.Message) {
 	return ran
 }
 
-// Files counts the markers and spool files.
+// Notes lists, in order, what the agent was told in the background.
+func (g *Gateway) Notes() (notes []protocol.Message) {
+	g.locked(func() { notes = slices.Clone(g.notes) })
+	return notes
+}
+
+// Media lists, in order, the content of each file that came with an offer.
+func (g *Gateway) Media() (media [][]byte) {
+	g.locked(func() { media = slices.Clone(g.media) })
+	return media
+}
+
+// Files counts the markers, spool files and unclaimed uploads.
 func (g *Gateway) Files() (n int) {
-	g.locked(func() { n = len(g.markers) + len(g.spool) })
+	g.locked(func() { n = len(g.markers) + len(g.uploads) + len(g.spool) })
 	return n
 }
 

@@ -43,6 +43,10 @@ func (g *Gateway) offer(offer protocol.Offer) {
 		g.daemon.send(known.describe())
 		return
 	}
+	if offer.Message.File != nil {
+		g.media = append(g.media, g.uploads[offer.ID])
+		delete(g.uploads, offer.ID)
+	}
 	key := g.sessionKey(offer.Message)
 	if g.sessions[key] == nil {
 		g.sessions[key] = &session{key: key}
@@ -143,6 +147,9 @@ func (g *Gateway) answer(t *turn, d protocol.Delivery) {
 	d.To, d.ReplyTo = fmt.Sprint("chat:", t.Message.Chat), t.Message.MessageID
 	if t.Message.Direct {
 		d.To, d.ReplyTo = fmt.Sprint("user:", t.Message.Sender.ID), ""
+	}
+	if t.Message.InDirect {
+		d.ReplyTo = ""
 	}
 	g.deliver(d)
 }

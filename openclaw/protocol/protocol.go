@@ -14,6 +14,7 @@ type Frame struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  *Error          `json:"error,omitempty"`
 
+	Names    *Names    `json:"names,omitempty"` // at hello, and at a ping when they have changed
 	Turn     *Turn     `json:"turn,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
 }
@@ -25,6 +26,9 @@ const (
 	MethodPing     = "ping"     // Health
 	MethodInspect  = "inspect"  // Message → Inspection
 	MethodPair     = "pair"     // Sender → Pairing
+	MethodUpload   = "upload"   // Chunk
+	MethodDiscard  = "discard"  // Ref; no Offer follows its upload
+	MethodNote     = "note"     // Message, whose Body tells what its sender did
 	MethodOffer    = "offer"    // Offer; Turn events follow
 	MethodWithdraw = "withdraw" // Ref; the next Turn event tells whether it was in time
 	MethodAbort    = "abort"    // Ref; no further event follows
@@ -75,6 +79,7 @@ type Message struct {
 	Chat      int64  `json:"chat,string"`
 	Parent    int64  `json:"parent,string,omitempty"`
 	Direct    bool   `json:"direct,omitempty"`
+	InDirect  bool   `json:"inDirect,omitempty"` // Parent is a DM
 	Title     string `json:"title,omitempty"`
 	Sender    Sender `json:"sender"`
 	Body      string `json:"body"`
@@ -83,6 +88,9 @@ type Message struct {
 	Date      int64  `json:"date"`
 	Mentioned bool   `json:"mentioned,omitempty"`
 	Commands  bool   `json:"commands,omitempty"` // the sender may use them
+
+	Context *Context `json:"context,omitempty"`
+	File    *File    `json:"file,omitempty"`
 }
 
 // Sender is who wrote a Message.
@@ -100,6 +108,7 @@ type Inspection struct {
 	Owners   []string `json:"owners"`   // on all channels; Inline's users are bare ids
 	Paired   bool     `json:"paired"`
 	Command  bool     `json:"command"`
+	Named    bool     `json:"named"` // Body matches a name pattern of the session's agent
 }
 
 // Pairing is a sender's pending request to be let in.

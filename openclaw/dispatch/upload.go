@@ -1,0 +1,49 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"inline-bridge/openclaw/protocol"
+	"inline-bridge/state"
+)
+
+// chunkSize bounds both the memory of an upload and how long other chats' frames wait behind it.
+const chunkSize = 192 << 10
+
+func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (*protocol.File, error) {
+	source, err := file.Open(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("fetch its file: %w", err)
+	}
+	defer func() { _ = source.Close() }()
+
+	chunk, buffer := protocol.Chunk{ID: turn}, make([]byte, chunkSize)
+	for err == nil {
+		// Not io.ReadFull, which reports a download that was cut short just as it does the last chunk.
+		filled := 0
+		for n := 0; filled < len(buffer) && err == nil; filled += n {
+			n, err = source.Read(buffer[filled:])
+		}
+		if err != nil && err != io.EOF {
+			return nil, fmt.Errorf("fetch its file: %w", err)
+		}
+		chunk.Data = buffer[:filled]
+		if err := l.sendChunk(ctx, chunk); err != nil {
+			return nil, fmt.Errorf("pass its file on: %w", err)
+		}
+		chunk.Offset += int64(filled)
+	}
+	return &protocol.File{Kind: file.Kind, Name: file.Name, MIME: file.MIME, Size: chunk.Offset}, nil
+}
+
+func (l pluginLink) sendChunk(ctx context.Context, chunk protocol.Chunk) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return l.call(ctx, protocol.MethodUpload, chunk, &struct{}{})
+}
+
+func (l pluginLink) discard(ctx context.Context, turn string) {
+	l.tell(ctx, protocol.MethodDiscard, protocol.Ref{ID: turn})
+}
