@@ -31,12 +31,19 @@ func Split(text string, limit int) []string {
 // is larger than a part is cut, between runes, and a rune is never cut.
 // A part is blank only when the text is, or has a run of white space about as long as a part.
 func Cuts(text string, limit int) []int {
+	return newSplitter(text, limit).cuts()
+}
+
+func newSplitter(text string, limit int) *splitter {
 	if limit < 1 || limit > MaxBytes {
 		limit = MaxBytes
 	}
-	s := splitter{text: text, limit: limit, contentEnd: len(strings.TrimRightFunc(text, unicode.IsSpace))}
+	return &splitter{text: text, limit: limit, contentEnd: len(strings.TrimRightFunc(text, unicode.IsSpace))}
+}
+
+func (s *splitter) cuts() []int {
 	var cuts []int
-	for start := 0; start < len(text); {
+	for start := 0; start < len(s.text); {
 		start = s.cut(start)
 		cuts = append(cuts, start)
 	}
@@ -48,11 +55,15 @@ type splitter struct {
 	limit      int
 	contentEnd int // only white space follows
 	giantEnd   int // where the last grapheme that had to be cut ends
+
+	atParagraphs bool   // cut after a paragraph however short that leaves the part
+	whole        []span // not to be cut; in order and apart
+	load         entityLoad
 }
 
 // cut chooses the end of the part that begins at start.
 func (s *splitter) cut(start int) int {
-	end := s.reach(start)
+	end := s.load.reach(s.text, start, s.reach(start))
 	if end == len(s.text) || end <= s.giantEnd {
 		return end
 	}
@@ -60,20 +71,28 @@ func (s *splitter) cut(start int) int {
 	// The rune after the window decides whether a grapheme ends with it.
 	_, ahead := utf8.DecodeRuneInString(s.text[end:])
 	from := max(start, s.giantEnd)
-	furthest := from
+	furthest, outside := from, from
 	var last [boundaryKinds]int
 	for g := graphemes.FromString(s.text[from : end+ahead]); g.Next() && from+g.End() <= end; {
 		furthest = from + g.End()
+		if s.withinWhole(furthest) {
+			continue
+		}
+		outside = furthest
 		if kind := boundaryAfter(s.text[start:furthest]); s.leavesEnough(furthest, kind) {
 			last[kind] = furthest
 		}
 	}
 
 	shortest := start + (end-start)/3
-	for _, at := range last {
-		if at > shortest && !blank(s.text[start:at]) && !blank(s.text[at:s.reach(at)]) {
+	for kind, at := range last {
+		enough := at > shortest || at > start && s.atParagraphs && boundary(kind) == afterParagraph
+		if enough && !blank(s.text[start:at]) && !blank(s.text[at:s.reach(at)]) {
 			return at
 		}
+	}
+	if outside > start && !blank(s.text[start:outside]) {
+		return outside
 	}
 	if furthest > start {
 		return furthest

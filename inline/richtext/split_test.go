@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/graphemes"
@@ -14,8 +13,6 @@ import (
 )
 
 const family = "👨‍👩‍👧‍👦" // 11 units
-
-func units(text string) int { return len(utf16.Encode([]rune(text))) }
 
 func TestSplitChoosesItsCut(t *testing.T) {
 	for name, c := range map[string]struct {
