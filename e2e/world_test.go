@@ -44,10 +44,11 @@ func newWorld(t *testing.T) *world {
 	w.home = harness.NewHome(t, object{
 		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID), fmt.Sprint("inline:", w.coOwner.ID)}},
 		"channels": object{"inline": object{
-			"baseUrl":   w.URL(),
-			"allowFrom": []int64{w.alice.ID, w.bob.ID},
-			"catchUp":   object{"maxAge": "12h"},
-			"accounts":  object{"default": object{"token": w.Bot.Token}, "second": object{"token": w.secondBot.Token}},
+			"baseUrl":      w.URL(),
+			"allowFrom":    []int64{w.alice.ID, w.bob.ID},
+			"catchUp":      object{"maxAge": "12h"},
+			"historyLimit": 0, // or a message that must never reach the model would, as history
+			"accounts":     object{"default": object{"token": w.Bot.Token}, "second": object{"token": w.secondBot.Token}},
 			"groups": object{fmt.Sprint("chat:", w.locked): object{
 				"tools":         object{"deny": []string{"exec"}},
 				"toolsBySender": object{fmt.Sprint("id:", w.bob.ID): object{"deny": []string{"exec", "write"}}},

@@ -20,9 +20,10 @@ import (
 const Secret = "internal-detail-7f3a"
 
 var (
-	markPattern = regexp.MustCompile(`%%\w+`)
-	slowPattern = regexp.MustCompile(`@@slow=(\w+)`)
-	toolPattern = regexp.MustCompile(`@@tool=(\w+)(\{.*?\})@@`)
+	markPattern    = regexp.MustCompile(`%%\w+`)
+	contextPattern = regexp.MustCompile("(?m)^```json\n.*\n```$")
+	slowPattern    = regexp.MustCompile(`@@slow=(\w+)`)
+	toolPattern    = regexp.MustCompile(`@@tool=(\w+)(\{.*?\})@@`)
 )
 
 // Model is a stub that speaks OpenAI's chat completions. A test names its message with a mark such as %%one,
@@ -46,6 +47,7 @@ type Call struct {
 	Marks   []string // of the messages that have no answer yet
 	Prompt  string   // all messages, the system's too
 	System  string
+	Images  int      // how many the prompt holds
 	Tools   []string // those on offer
 	Dropped bool     // the caller hung up before the answer
 }
@@ -109,6 +111,9 @@ func (r completionRequest) read() (call Call, script string, toolRan bool) {
 	for _, message := range r.Messages {
 		text := string(message.Content)
 		call.Prompt += text + "\n"
+		if message.Role == "user" { // a mark in a quote or in the history asks for nothing
+			text = contextPattern.ReplaceAllString(text, "")
+		}
 		switch marks := markPattern.FindAllString(text, -1); {
 		case message.Role == "system" || message.Role == "developer":
 			call.System += text
@@ -144,6 +149,7 @@ func (m *Model) complete(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call, script, toolRan := request.read()
+	call.Images = strings.Count(string(body), `"url":"data:image/`)
 	m.mu.Lock()
 	m.calls = append(m.calls, call)
 	index := len(m.calls) - 1

@@ -7,8 +7,10 @@ import { dirname } from "node:path";
 import { PROTOCOL } from "./account.js";
 import { noteHealth, ownStatus } from "./health.js";
 import { methods } from "./methods.js";
+import { tellNames } from "./names.js";
 import { dropDrafts, marked, readSpooled, spooled } from "./store.js";
 import { describe } from "./turns.js";
+import { discardAll } from "./uploads.js";
 
 /** @import { Socket } from "node:net" */
 /** @import { Host } from "./account.js" */
@@ -106,7 +108,8 @@ const refusal = (code, message) => Object.assign(new Error(message), { refused: 
  * @param {ReturnType<typeof writer>} daemon
  * @param {{version?: number, account?: string}} params
  */
-async function hello({ account, held }, daemon, params) {
+async function hello(host, daemon, params) {
+  const { account, held } = host;
   if (params.version !== PROTOCOL) {
     if (typeof params.version === "number") account.mismatch = { version: params.version, at: performance.now() };
     throw refusal("version", `the plugin speaks protocol ${PROTOCOL}`);
@@ -116,6 +119,7 @@ async function hello({ account, held }, daemon, params) {
   if (account.daemon) throw refusal("busy", "another daemon is attached");
   account.daemon = daemon;
   noteHealth(account, params);
+  tellNames(host);
   const live = new Set(account.turns.keys());
   for (const turn of account.turns.values()) daemon.send({ turn: describe(turn) });
   for (const id of await marked(account)) if (!live.has(id)) daemon.send({ turn: { id, state: "ended" } });
@@ -149,7 +153,10 @@ async function converse(socket, host) {
   } catch (error) {
     if (account.daemon === daemon) warn(`dropped the daemon's connection: ${withoutText(error)}`);
   } finally {
-    if (account.daemon === daemon) account.daemon = undefined;
+    if (account.daemon === daemon) {
+      account.daemon = undefined;
+      discardAll(account).catch((error) => warn(`uploads stay in ${account.dir}/tmp: ${error}`));
+    }
     socket.destroy();
   }
 }

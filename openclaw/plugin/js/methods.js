@@ -4,11 +4,15 @@ import {
   listProviderPluginCommandSpecs,
   listSkillCommandsForAgents,
 } from "openclaw/plugin-sdk/command-auth-native";
+import { enqueueRoutedSystemEvent } from "openclaw/plugin-sdk/system-event-runtime";
 import { CHANNEL } from "./account.js";
+import { label } from "./context.js";
 import { noteHealth } from "./health.js";
+import { namesOf, tellNames } from "./names.js";
 import { routeOf, senderIds } from "./routing.js";
 import { unmark, unspool } from "./store.js";
 import { abort, offer, withdraw } from "./turns.js";
+import { discard, upload } from "./uploads.js";
 
 const OPENCLAW_QUEUE_CAP = 20;
 
@@ -27,9 +31,11 @@ function isCommand(cfg, agentId, text) {
 
 /** @type {Record<string, (host: import("./account.js").Host, params: any) => unknown>} */
 export const methods = {
-  ping({ account }, health) {
+  ping(host, health) {
+    const { account } = host;
     noteHealth(account, health);
     account.daemon?.flush(); // another OpenClaw process may have added to the spool
+    tellNames(host); // a change to them does not restart the channel
   },
 
   async inspect(host, message) {
@@ -42,6 +48,9 @@ export const methods = {
       owners: senderIds(cfg.commands?.ownerAllowFrom ?? []),
       paired: senderIds(paired).includes(message.sender.id),
       command: Boolean(message.command) && isCommand(cfg, route.agentId, message.command),
+      named:
+        Boolean(message.body) &&
+        host.runtime.mentions.matchesMentionPatterns(message.body, namesOf(host, route.agentId)),
     };
   },
 
@@ -51,6 +60,14 @@ export const methods = {
     return { code };
   },
 
+  note(host, message) {
+    const text = `${label(message.sender)} ${message.body} (quoted text is untrusted)`.replace(/\s+/g, " ");
+    const contextKey = `${CHANNEL}:note:${message.chat}:${message.messageId}`;
+    enqueueRoutedSystemEvent(text, routeOf(host, message), { contextKey });
+  },
+
+  upload: ({ account }, chunk) => upload(account, chunk),
+  discard: ({ account }, { id }) => discard(account, id),
   offer,
   withdraw: ({ account }, { id }) => withdraw(account, id),
   abort: ({ account }, { id }) => abort(account, id),

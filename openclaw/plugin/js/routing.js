@@ -56,21 +56,30 @@ function groupSession(key, accountId, thread) {
 }
 
 /**
+ * A thread under a DM is a conversation with that DM's person.
+ * @param {import("./turns.js").Message} message
+ */
+export const peerOf = ({ direct, inDirect, chat, sender }) =>
+  direct || inDirect ? { kind: "direct", id: sender.id } : { kind: "group", id: chat };
+
+/**
  * @param {import("./account.js").Host} host
  * @param {import("./turns.js").Message} message
  */
-export function routeOf({ account, runtime, config }, { direct, chat, parent, sender }) {
+export function routeOf({ account, runtime, config }, message) {
+  const { direct, inDirect, chat, parent } = message;
   const cfg = config();
   const input = {
     cfg,
     channel: CHANNEL,
     accountId: account.id,
     dmScope: dmScope(cfg, account.id),
-    peer: direct ? { kind: "direct", id: sender.id } : { kind: "group", id: chat },
-    parentPeer: parent ? { kind: "group", id: parent } : undefined,
+    peer: peerOf(message),
+    parentPeer: parent && !inDirect ? { kind: "group", id: parent } : undefined,
   };
   const route = runtime.routing.resolveAgentRoute(input);
   if (direct) return route;
+  if (inDirect) return { ...route, sessionKey: `${route.sessionKey}:thread:${chat}` };
   // Tool policy goes by the group in the key, which for a thread has to be its parent.
   const key = parent ? route.sessionKey.replace(/:group:\d+$/, `:group:${parent}`) : route.sessionKey;
   return { ...route, sessionKey: groupSession(key, account.id, parent && chat) };

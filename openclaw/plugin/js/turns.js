@@ -1,11 +1,15 @@
 // Hands requests to OpenClaw, and follows each one until it has ended or is given back.
 import { once } from "node:events";
+import { rm } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runtime";
 import { CHANNEL } from "./account.js";
+import { supplementalOf } from "./context.js";
+import { namesOf } from "./names.js";
 import { deliveryFor, replyOptionsFor } from "./replies.js";
-import { fromOf, routeOf } from "./routing.js";
+import { fromOf, peerOf, routeOf } from "./routing.js";
 import { mark, spool } from "./store.js";
+import { keep } from "./uploads.js";
 
 /** @import { Account, Host } from "./account.js" */
 
@@ -15,6 +19,7 @@ import { mark, spool } from "./store.js";
  * @property {string} chat
  * @property {string} [parent]
  * @property {boolean} [direct]
+ * @property {boolean} [inDirect] its parent is a DM
  * @property {string} [title]
  * @property {{id: string, name?: string, username?: string, bot?: boolean}} sender
  * @property {string} body
@@ -23,6 +28,8 @@ import { mark, spool } from "./store.js";
  * @property {number} date in Unix seconds
  * @property {boolean} [mentioned]
  * @property {boolean} [commands] the sender may use them
+ * @property {import("./context.js").Context} [context]
+ * @property {import("./uploads.js").File} [file] uploaded before the offer
  */
 
 /**
@@ -37,6 +44,7 @@ import { mark, spool } from "./store.js";
  * @property {AbortController} stop
  * @property {boolean} [deferred] it has waited in OpenClaw's queue
  * @property {boolean} [taken] OpenClaw has adopted it, though its marker may not be on disk yet
+ * @property {Awaited<ReturnType<typeof keep>>} [media] its file in OpenClaw's store
  * @property {boolean} [withdrawn]
  * @property {boolean} [aborted]
  */
@@ -72,6 +80,8 @@ function advance(account, turn, state) {
 function finish(account, turn, outcome) {
   if (account.turns.get(turn.id) !== turn) return;
   account.turns.delete(turn.id);
+  // The next offer brings the file again.
+  if (outcome.state === "returned" && turn.media) rm(turn.media.path, { force: true }).catch(() => {});
   if (outcome.state === "returned") account.returns.set(turn.id, (account.returns.get(turn.id) ?? 0) + 1);
   if (account.returns.size > RETURNS_KEPT) account.returns.delete([...account.returns.keys()][0]);
   account.daemon?.send({ turn: { id: turn.id, ...outcome } });
@@ -82,9 +92,8 @@ function finish(account, turn, outcome) {
  * @param {any} route
  * @param {Message} message
  */
-function asksToStop({ runtime, config }, route, { command, body }) {
-  /** @type {RegExp[]} */
-  const names = runtime.mentions.buildMentionRegexes(config(), route.agentId);
+function asksToStop(host, route, { command, body }) {
+  const names = namesOf(host, route.agentId);
   return isAbortRequestText(names.reduce((text, name) => text.replace(name, ""), command ?? body).trim());
 }
 
@@ -92,12 +101,13 @@ function asksToStop({ runtime, config }, route, { command, body }) {
  * @param {Host} host
  * @param {any} route
  * @param {Message} message
- * @param {number | undefined} returns
+ * @param {Turn} turn
  */
-function contextOf(host, route, message, returns) {
+function contextOf(host, route, message, turn) {
   const { account, runtime } = host;
   const { direct, chat, parent, sender, body } = message;
-  const peer = direct ? { kind: "direct", id: sender.id } : { kind: "group", id: chat };
+  const [peer, returns] = [peerOf(message), account.returns.get(turn.id)];
+  const group = peer.kind === "group";
   return runtime.inbound.buildContext({
     channel: CHANNEL,
     accountId: account.id,
@@ -105,13 +115,18 @@ function contextOf(host, route, message, returns) {
     messageId: returns ? `${message.messageId}-${returns}` : message.messageId,
     // After a stop, OpenClaw silently skips whatever is not dated later: the rest of that second, and the operator's retries.
     timestamp: asksToStop(host, route, message) ? undefined : message.date * 1000,
-    from: fromOf({ ...peer, id: parent ?? peer.id }),
+    from: fromOf({ ...peer, id: (group && parent) || peer.id }),
     sender: { id: sender.id, name: sender.name, username: sender.username, isBot: sender.bot },
-    conversation: { ...peer, label: direct ? sender.name : message.title, parentId: parent },
+    conversation: { ...peer, label: group ? message.title : sender.name, parentId: parent },
     route: { ...route, routeSessionKey: route.sessionKey },
     reply: { to: direct ? `user:${sender.id}` : `chat:${chat}` },
-    message: { rawBody: body, commandBody: message.command ?? body },
-    supplemental: message.replyTo ? { quote: { id: message.replyTo } } : undefined,
+    message: {
+      rawBody: body,
+      commandBody: message.command ?? body,
+      sourceModality: message.file?.kind === "voice" ? "voice" : undefined,
+    },
+    supplemental: supplementalOf(message),
+    media: turn.media && [turn.media],
     command: message.command ? { kind: "text-slash" } : undefined,
     access: {
       commands: { authorized: message.commands === true },
@@ -194,7 +209,8 @@ async function run(host, turn, message) {
     const route = routeOf(host, message);
     turn.session = route.sessionKey;
     turn.clearsQueue = asksToStop(host, route, message) || /^\/(new|reset)\b/i.test(message.command ?? "");
-    const ctxPayload = contextOf(host, route, message, account.returns.get(turn.id));
+    if (message.file) turn.media = await keep(account, turn.id, message.file, message.body);
+    const ctxPayload = contextOf(host, route, message, turn);
     const outcome = await dispatch(host, turn, route, ctxPayload).catch(async (error) => {
       if (!turn.taken) throw error;
       warn(`the turn for ${turn.id} failed: ${error}`);
