@@ -21,7 +21,8 @@ const Secret = "internal-detail-7f3a"
 
 var (
 	markPattern    = regexp.MustCompile(`%%\w+`)
-	contextPattern = regexp.MustCompile("(?m)^```json\n.*\n```$")
+	contextPattern = regexp.MustCompile(`(?m)^".*"$`) // OpenClaw writes each piece of a turn's context as a JSON string
+	blockPattern   = regexp.MustCompile("(?m)^```json\n.*\n```$")
 	slowPattern    = regexp.MustCompile(`@@slow=(\w+)`)
 	toolPattern    = regexp.MustCompile(`@@tool=(\w+)(\{.*?\})@@`)
 )
@@ -47,6 +48,7 @@ type Call struct {
 	Marks   []string // of the messages that have no answer yet
 	Prompt  string   // all messages, the system's too
 	System  string
+	Context string   // what OpenClaw shows beside the messages, without its outer quoting
 	Images  int      // how many the prompt holds
 	Tools   []string // those on offer
 	Dropped bool     // the caller hung up before the answer
@@ -111,8 +113,13 @@ func (r completionRequest) read() (call Call, script string, toolRan bool) {
 	for _, message := range r.Messages {
 		text := string(message.Content)
 		call.Prompt += text + "\n"
-		if message.Role == "user" { // a mark in a quote or in the history asks for nothing
-			text = contextPattern.ReplaceAllString(text, "")
+		if message.Role == "user" {
+			text = contextPattern.ReplaceAllStringFunc(text, func(piece string) string {
+				_ = json.Unmarshal([]byte(piece), &piece) // any other line stays as it is
+				call.Context += piece + "\n"
+				return piece
+			})
+			text = blockPattern.ReplaceAllString(text, "") // a mark in a quote or in the history asks for nothing
 		}
 		switch marks := markPattern.FindAllString(text, -1); {
 		case message.Role == "system" || message.Role == "developer":
