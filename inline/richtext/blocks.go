@@ -126,7 +126,7 @@ func (p *page) margin(start int) string {
 }
 
 func (p *page) block(n ast.Node) {
-	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+	for child := n.FirstChild(); child != nil && child.Type() == ast.TypeBlock; child = child.NextSibling() {
 		p.block(child)
 	}
 	lines := n.Lines()

@@ -1,7 +1,6 @@
 package richtext
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,19 +70,16 @@ func TestServerLimitHoldsWhateverTheLimit(t *testing.T) {
 }
 
 func TestSplitProperties(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1")
-	}
 	piece := rapid.SampledFrom([]string{
 		"a", "word", "End. ", " ", "\n", "\n\n", "\r\n", "語", "。", "😀", family, "🇩🇪", "🇫", "e\u0301", "\u0301", "\u200d", "\u0600", "क्षि", "한",
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(piece, 0, 300).Draw(t, "pieces"), "")
 		for limit := 2; limit < 60; limit++ {
 			checkParts(t, text, limit)
 		}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded(t, func(t *rapid.T) {
 		prose := rapid.StringMatching(`([a-z]{1,7}(\. | |\n|\n\n)){40,140}`).Draw(t, "prose")
 		limit := rapid.IntRange(40, 200).Draw(t, "limit")
 		parts := Split(prose, limit)

@@ -2,19 +2,21 @@ package richtext
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 const (
-	contextBegin = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
-	contextEnd   = "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
-	maxMarker    = 256 // bytes of one tag or directive
-	decoration   = " \t\r\n*_.!"
+	contextBegin  = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
+	contextEnd    = "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+	maxMarker     = 256 // bytes of one tag or directive
+	contextNotice = "This context is runtime-generated, not user-authored. Keep internal details private."
+	decoration    = " \t\r\n*_.!"
 )
 
 var (
 	silenceMarkers = []string{"NO_REPLY", "HEARTBEAT_OK"}
-	tagNames       = []string{"think", "thinking", "thought", "reasoning", "antthinking", "final"}
+	tagNames       = []string{"think", "thinking", "thought", "reasoning", "internal", "antthinking", "final"}
 	tag            = regexp.MustCompile(`^(?i)<\s*(/?)\s*(?:\w+:)?(` + strings.Join(tagNames, "|") + `)(?:\s[^<>]*)?>`)
 	unfinishedTag  = regexp.MustCompile(`^<\s*/?\s*(?:\w+:)?(\w*)(\s[^<>]*)?$`)
 	directive      = regexp.MustCompile(`^(?i)\[\[\s*(?:reply_to_current|audio_as_voice|reply_to\s*:[^\]\n]*)\s*\]\][ \t]*`)
@@ -52,6 +54,9 @@ func (s *screen) keep(n int) {
 func (s *screen) step() {
 	rest := s.answer[s.at:]
 	near := rest[:min(len(rest), maxMarker)]
+	if (s.at == 0 || s.answer[s.at-1] == '\n') && s.preface(rest) {
+		return
+	}
 	switch rest[0] {
 	case '`', '~':
 		s.code(rest)
@@ -68,12 +73,42 @@ func (s *screen) step() {
 			s.keep(1)
 		}
 	default:
-		n := strings.IndexAny(rest, "`~<[")
-		if n < 0 {
+		n := strings.IndexAny(rest, "`~<[\n")
+		switch {
+		case n < 0:
 			n = len(rest)
+		case rest[n] == '\n':
+			n++
 		}
 		s.keep(n)
 	}
+}
+
+// preface skips the header and notice that OpenClaw puts before runtime context, if rest starts with them.
+func (s *screen) preface(rest string) bool {
+	const opening = "OpenClaw runtime "
+	if !strings.HasPrefix(rest, opening) {
+		if s.draft && strings.HasPrefix(opening, rest) {
+			s.at = len(s.answer)
+		}
+		return s.at == len(s.answer)
+	}
+	near := rest[:min(len(rest), 2*maxMarker)]
+	header, after, found := strings.Cut(near, contextNotice)
+	switch {
+	case found && strings.Count(header, "\n") <= 1:
+		// The form without delimiters goes on with events, and nothing marks where they end.
+		if strings.HasPrefix(strings.TrimSpace(after), "[Internal ") {
+			s.at = len(s.answer)
+		} else {
+			s.at += len(header) + len(contextNotice)
+		}
+	case s.draft && near == rest && strings.HasPrefix(contextNotice, rest[lineEnd(rest, 0):]):
+		s.at = len(s.answer)
+	default:
+		return false
+	}
+	return true
 }
 
 func mayBecomeDirective(tail string) bool {
@@ -169,12 +204,7 @@ func mayBecomeTag(tail string) bool {
 	if found == nil {
 		return false
 	}
-	for _, name := range tagNames {
-		if found[1] == name {
-			return true
-		}
-	}
-	return found[2] == "" // a name, or a prefix such as antml:, is still being written
+	return found[2] == "" || slices.Contains(tagNames, found[1]) // any name may yet turn out to be a namespace
 }
 
 // reasoning skips the block whose opening tag takes the first size bytes of rest.
@@ -238,42 +268,4 @@ func (s *screen) runtimeContext(rest string) {
 		at += i + len(contextEnd)
 	}
 	s.at += at
-}
-
-// withoutSilence drops the silence markers that stand alone at either end of what is shown.
-func (s *screen) withoutSilence() string {
-	shown := string(s.shown)
-	for before := -1; before != len(shown); {
-		before = len(shown)
-		for _, marker := range silenceMarkers {
-			first := s.codeEnd == 0 || shown[s.codeEnd-1] == '\n'
-			shown = shown[:s.codeEnd+len(cutTrailing(shown[s.codeEnd:], marker, s.draft, first))]
-		}
-	}
-	for before := -1; before != len(shown); {
-		before = len(shown)
-		for _, marker := range silenceMarkers {
-			if after, ok := strings.CutPrefix(strings.TrimLeft(shown, decoration), marker); ok && blank(strings.Trim(after[:lineEnd(after, 0)], decoration)) {
-				shown = after[lineEnd(after, 0):]
-			}
-		}
-	}
-	return shown
-}
-
-// cutTrailing removes marker, or in a draft a start of it, where it follows a whole line or sentence.
-func cutTrailing(text, marker string, draft, first bool) string {
-	bare := strings.TrimRight(text, decoration)
-	if first && strings.EqualFold(strings.TrimLeft(bare, decoration), marker) {
-		return ""
-	}
-	before, found := strings.CutSuffix(bare, marker)
-	for n := len(marker) - 1; draft && !found && n > 0; n-- {
-		before, found = strings.CutSuffix(text, marker[:n])
-	}
-	before = strings.TrimRight(before, " \t*_")
-	if found && (before == "" && first || before != "" && strings.IndexByte("\n.!?", before[len(before)-1]) >= 0) {
-		return before
-	}
-	return text
 }
