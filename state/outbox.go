@@ -56,6 +56,7 @@ func (tx *Tx) RemoveOutbound(out *Outbound) { tx.remove(outboxBucket, outboxKey(
 func (tx *Tx) WithdrawOutbound(out *Outbound) {
 	tx.RemoveOutbound(out)
 	tx.DiscardFile(out.File)
+	tx.releaseDraft(out)
 	tx.withdrawn = appendOnce(tx.withdrawn, out.To)
 }
 

@@ -15,6 +15,7 @@ func (tx *Tx) Park(p Parked) {
 	}
 	for i := range p.Outbound {
 		tx.RemoveOutbound(&p.Outbound[i])
+		tx.releaseDraft(&p.Outbound[i])
 	}
 	p.At = time.Now()
 	tx.PutParked(p)

@@ -3,12 +3,13 @@ package state
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Stash is the folder, beside a state file, in which the outbox's files wait.
@@ -24,7 +25,7 @@ func (s *Store) Stash() Stash { return StashOf(s.path) }
 type TooLargeError struct{ Limit int64 }
 
 func (e TooLargeError) Error() string {
-	return fmt.Sprintf("the file is over the limit of %.4g MB", float64(e.Limit)/(1<<20))
+	return "the file is over the limit of " + humanize.IBytes(uint64(e.Limit))
 }
 
 // TooLarge tells it from a disk's failure.

@@ -22,15 +22,31 @@ type Caller interface {
 // Call makes the call that input belongs to. It waits out outages and rate limits for as long as ctx lasts and asks
 // again, so the call must be safe to repeat. Any other error is about this call: the server was answering others.
 func (c *Client) Call(ctx context.Context, input proto.Message) (*pb.RpcResult, error) {
-	pause := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(time.Second), backoff.WithMaxInterval(slowestRateRetry), backoff.WithMaxElapsedTime(0))
 	return backoff.RetryWithData(func() (*pb.RpcResult, error) {
 		result, err := c.callThroughOutages(ctx, input)
 		if err != nil && !rateLimited(err) {
 			return nil, backoff.Permanent(err)
 		}
 		return result, err
-	}, backoff.WithContext(pause, ctx))
+	}, RatePause(ctx))
+}
+
+// RatePause paces the tries of what waits out a rate limit or an outage.
+func RatePause(ctx context.Context) backoff.BackOff {
+	return backoff.WithContext(backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(time.Second), backoff.WithMaxInterval(slowestRateRetry), backoff.WithMaxElapsedTime(0)), ctx)
+}
+
+// CallOnce is for a call that is right only now, such as one that names a message by its id. It neither waits for the
+// link nor asks again. See Interrupted.
+func (c *Client) CallOnce(ctx context.Context, input proto.Message) (*pb.RpcResult, error) {
+	c.mu.Lock()
+	conn := c.conn
+	c.mu.Unlock()
+	if conn == nil {
+		return nil, errClosed
+	}
+	return conn.call(ctx, input)
 }
 
 func (c *Client) callThroughOutages(ctx context.Context, input proto.Message) (*pb.RpcResult, error) {

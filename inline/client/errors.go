@@ -44,6 +44,9 @@ func Permanent(err error) bool {
 		e.Code != pb.RpcError_INTERNAL_ERROR && e.Code != pb.RpcError_UNKNOWN && e.Code != pb.RpcError_UNAUTHENTICATED
 }
 
+// Interrupted reports that an outage or a rate limit got in the way of CallOnce. The call may have taken effect.
+func Interrupted(err error) bool { return errors.Is(err, errClosed) || rateLimited(err) }
+
 func rateLimited(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && (e.Code == pb.RpcError_RATE_LIMIT || e.Status == floodStatus || e.Status == http.StatusTooManyRequests)

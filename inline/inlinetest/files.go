@@ -26,7 +26,7 @@ const (
 	Voice    FileKind = "voice"
 )
 
-var maxFileSize = map[FileKind]int64{Photo: 40 << 20, Video: 200 << 20, Document: 200 << 20, Voice: 20 << 20}
+var maxFileSize = map[FileKind]int64{Photo: 40e6, Video: 200e6, Document: 200e6, Voice: 20e6}
 
 var photoExtensions = []string{".jpg", ".jpeg", ".png", ".gif"}
 
@@ -116,6 +116,10 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	f, problem := readUpload(r)
+	if code := s.uploadFault(f); code != 0 {
+		failUpload(w, code, "REFUSED")
+		return
+	}
 	if problem != "" {
 		failUpload(w, http.StatusBadRequest, problem)
 		return
@@ -125,6 +129,26 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	unlock()
 	result := object{"fileUniqueId": fmt.Sprintf("IN%020d", u.id), string(f.Kind) + "Id": u.id}
 	writeJSON(w, http.StatusOK, object{"ok": true, "result": result})
+}
+
+// InterceptUploads lets hook fail an upload, with the errorCode that it returns in place of 0.
+func (s *Server) InterceptUploads(hook func(File) int) {
+	defer s.lock()()
+	s.uploadHook = hook
+}
+
+func (s *Server) uploadFault(f File) int {
+	defer s.lock()()
+	if s.uploadHook == nil {
+		return 0
+	}
+	return s.uploadHook(f)
+}
+
+// Uploads counts the files that the server has been given.
+func (s *Server) Uploads() int {
+	defer s.lock()()
+	return len(s.uploads)
 }
 
 // failUpload answers 500 whatever went wrong. Only the body tells a refusal from a fault.
@@ -145,6 +169,9 @@ func readUpload(r *http.Request) (f File, problem string) {
 	}
 	limit, known := maxFileSize[f.Kind]
 	if !known || header.Size == 0 || f.Kind == Video && (f.Width <= 0 || f.Height <= 0 || r.FormValue("duration") == "") {
+		return f, "BAD_REQUEST"
+	}
+	if f.Kind == Voice && (r.FormValue("duration") == "" || r.FormValue("waveform") == "") {
 		return f, "BAD_REQUEST"
 	}
 	if f.Kind == Photo && !slices.Contains(photoExtensions, strings.ToLower(path.Ext(f.Name))) {

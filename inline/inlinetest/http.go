@@ -23,6 +23,7 @@ var commandName = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
 // web is the state behind the HTTP routes.
 type web struct {
 	uploads    []*upload // by id - 1
+	uploadHook func(File) int
 	requests   int
 	windowEnds time.Time
 }

@@ -3,20 +3,28 @@ package send
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"inline-bridge/inline/richtext"
+	pb "inline-bridge/proto"
 	"inline-bridge/state"
+)
+
+// What stands above buttons that came with no text, or that did not fit under it.
+const (
+	choose     = "Choose:"
+	chooseMore = "More choices:"
 )
 
 // Queue puts a reply in the outbox, in as many parts as it needs. A key that was queued before is ignored.
 func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
-	texts := richtext.Split(strings.ToValidUTF8(r.Text, "\uFFFD"), s.opts.ChunkLimit)
-	texts = slices.DeleteFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" })
-	if len(texts) == 0 || !tx.Offer(r.Key) {
+	parts := s.compose(r)
+	if len(parts) > 0 && !tx.Offer(r.Key) {
+		tx.DeclineFile(r.File)
 		return
 	}
 	target, err := state.ParseTarget(r.To)
@@ -24,24 +32,107 @@ func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
 	if err == nil {
 		to, err = tx.Resolve(target)
 	}
-
-	parts := make([]state.Outbound, len(texts))
-	for i, text := range texts {
-		parts[i] = state.Outbound{
-			Key: r.Key, Part: i, Parts: len(texts), To: to, Text: text, RandomID: randomID(r.Key, i),
-			Silent: r.Silent, Notice: r.Notice, Queued: time.Now(),
-		}
+	for i := range parts {
+		out := &parts[i]
+		out.Key, out.Part, out.Parts, out.To, out.RandomID = r.Key, i, len(parts), to, randomID(r.Key, i)
+		out.Silent, out.Notice, out.Queued = r.Silent, r.Notice, time.Now()
 	}
-	parts[0].ReplyTo = r.ReplyTo
 	if err != nil {
-		s.opts.Log.Warn("parked a message that has no clear target", "error", err)
-		s.parked.Add(1)
-		tx.Park(state.Parked{Reason: err.Error(), Outbound: parts})
+		if len(parts) > 0 {
+			s.opts.Log.Warn("parked a message that has no clear target", "error", err)
+			s.parked.Add(1)
+			tx.Park(state.Parked{Reason: err.Error(), Outbound: parts})
+		}
 		return
+	}
+	if r.Agent || r.EndsDraft {
+		// An edit cannot add a file.
+		if draft := s.endStream(tx, to); r.Agent && len(parts) > 0 && r.File == nil {
+			parts[0].Draft = draft
+		} else {
+			tx.RetireDraft(to, draft)
+		}
 	}
 	for i := range parts {
 		tx.AddOutbound(&parts[i])
 	}
+}
+
+// compose makes the messages of a reply: a file goes with the first, and buttons under the last.
+func (s *Sender) compose(r state.Reply) (parts []state.Outbound) {
+	if r.Agent {
+		r.Text = richtext.Visible(r.Text, false)
+	}
+	plain := r.Notice || s.opts.PlainText
+	rows, lines := fitButtons(r.Buttons, plain)
+	for _, text := range s.layOut(r.Text, plain, s.opts.AtParagraphs && !r.Notice, lines...) {
+		parts = append(parts, state.Outbound{})
+		setText(&parts[len(parts)-1], text)
+	}
+	switch {
+	case len(parts) > 0:
+	case r.File != nil:
+		parts = []state.Outbound{{}}
+	case len(rows) > 0:
+		parts = []state.Outbound{{Text: choose}}
+	default:
+		return nil
+	}
+	parts[0].File, parts[0].ReplyTo = r.File, r.ReplyTo
+	for page := range slices.Chunk(rows, maxRows) {
+		if parts[len(parts)-1].Buttons != nil {
+			parts = append(parts, state.Outbound{Text: chooseMore})
+		}
+		parts[len(parts)-1].Buttons = page
+	}
+	return parts
+}
+
+// layOut converts and splits a text. The lines below it are converted apart, out of reach of a fence that it leaves open.
+func (s *Sender) layOut(source string, plain, atParagraphs bool, below ...string) []richtext.Text {
+	convert := func(source string) richtext.Text {
+		if source = strings.ToValidUTF8(source, "\uFFFD"); plain {
+			return richtext.Text{Text: source}
+		}
+		return richtext.FromMarkdown(source)
+	}
+	text := convert(source)
+	if len(below) > 0 {
+		if text.Text = strings.TrimRight(text.Text, "\n"); text.Text != "" {
+			text.Text += "\n\n"
+		}
+		more, shift := convert(strings.Join(below, "\n")), units(text.Text)
+		for _, e := range more.Entities {
+			e.Offset += shift
+			text.Entities = append(text.Entities, e)
+		}
+		text.Text += more.Text
+	}
+	return slices.DeleteFunc(text.Split(s.opts.ChunkLimit, atParagraphs), func(t richtext.Text) bool { return strings.TrimSpace(t.Text) == "" })
+}
+
+func setText(out *state.Outbound, text richtext.Text) {
+	if out.Text = text.Text; len(text.Entities) > 0 {
+		out.Entities, _ = json.Marshal(text.Entities) // strings and numbers
+	}
+}
+
+func sendInput(out *state.Outbound) *pb.SendMessageInput {
+	input := &pb.SendMessageInput{PeerId: peer(out.To), RandomId: &out.RandomID, Media: media(out.File), Actions: actions(out.Buttons)}
+	if out.Text != "" {
+		input.Message = &out.Text
+	}
+	var entities []richtext.Entity
+	if json.Unmarshal(out.Entities, &entities) == nil {
+		input.Entities = richtext.Wire(entities)
+	}
+	if out.ReplyTo != 0 {
+		input.ReplyToMsgId = &out.ReplyTo
+	}
+	if out.Silent {
+		input.SendMode = pb.MessageSendMode_MODE_SILENT.Enum()
+	}
+	return input
 }
 
 // randomID is derived, so that Inline refuses a repeat even if the state file has forgotten the key. It is never zero,

@@ -1,7 +1,8 @@
-// Package send drains the outbox into Inline, one message at a time in each chat, and shows typing.
+// Package send drains the outbox into Inline, one message at a time in each chat, and shows typing and drafts.
 package send
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"google.golang.org/protobuf/proto"
 
 	"inline-bridge/inline/client"
 	"inline-bridge/internal/lanes"
@@ -34,25 +36,35 @@ type Options struct {
 	Store        *state.Store
 	Server       client.Caller
 	ChunkLimit   int
-	AtParagraphs bool  // each paragraph is a message of its own
+	AtParagraphs bool  // a long answer is cut between paragraphs, even if that leaves a part short
 	PlainText    bool  // Markdown is posted as it is written
 	MediaMax     int64 // bytes; 0 leaves only Inline's own limit
 	Log          *slog.Logger
 }
 
+// link is all that posting needs of the client.
+type link interface {
+	client.Caller
+	CallOnce(ctx context.Context, input proto.Message) (*pb.RpcResult, error)
+	Upload(ctx context.Context, file client.File) (int64, error)
+	SetCommands(ctx context.Context, commands []client.Command) error
+}
+
 // Sender posts what is in the outbox.
 type Sender struct {
 	opts           Options
+	server         link
 	lanes          *lanes.Group[state.Address]
 	posted, parked atomic.Uint64
 	draining       sync.Map // state.Address → context.CancelFunc
-	drafts         sync.Map // state.Address → *stream
-	menu           chan []state.MenuEntry
+	streams        sync.Map // state.Address → *stream
+	menu           chan []client.Command
 }
 
-// New returns a sender that knows of all that waits in the outbox.
+// New returns a sender that knows of all that waits in the outbox. It can Run only if the server is a *client.Client.
 func New(opts Options) (*Sender, error) {
-	s := &Sender{opts: opts, menu: make(chan []state.MenuEntry, 1)}
+	s := &Sender{opts: opts, menu: make(chan []client.Command, 1)}
+	s.server, _ = opts.Server.(link)
 	s.lanes = lanes.New(chatsAtOnce, s.drain)
 	return s, opts.Store.View(func(tx *state.Tx) {
 		for _, to := range tx.OutboxAddresses() {
@@ -62,7 +74,13 @@ func New(opts Options) (*Sender, error) {
 }
 
 // Run posts until ctx ends. A send that is cut off stays in the outbox, and its random_id makes the next try safe.
-func (s *Sender) Run(ctx context.Context) { s.lanes.Run(ctx) }
+func (s *Sender) Run(ctx context.Context) {
+	var chores sync.WaitGroup
+	chores.Go(func() { s.sweep(ctx) })
+	chores.Go(func() { s.publishMenus(ctx) })
+	s.lanes.Run(ctx)
+	chores.Wait()
+}
 
 // Wake says that a conversation has something new to post.
 func (s *Sender) Wake(to state.Address) { s.lanes.Wake(to) }
@@ -89,22 +107,21 @@ func (s *Sender) drain(ctx context.Context, to state.Address) time.Duration {
 	defer s.draining.Delete(to)
 	for ctx.Err() == nil {
 		var out state.Outbound
-		var found, hasChat bool
+		var found bool
 		err := s.opts.Store.View(func(tx *state.Tx) {
 			for out = range tx.Unsent(to) {
 				found = true
 				break
 			}
-			_, hasChat = tx.DirectChat(to.User)
 		})
-		if err != nil || !found {
+		if err != nil {
 			return 0
+		} else if !found {
+			return s.showDraft(ctx, to)
 		}
-		refusal := s.post(ctx, &out, to.User != 0 && !hasChat)
-		switch {
+		switch refusal := s.deliver(ctx, &out); {
 		case refusal == nil:
-			s.posted.Add(1)
-			err = s.opts.Store.Update(func(tx *state.Tx) { tx.RemoveOutbound(&out) })
+			err = s.opts.Store.Update(func(tx *state.Tx) { s.settle(tx, &out) })
 		case ctx.Err() != nil:
 			return 0
 		default:
@@ -117,28 +134,56 @@ func (s *Sender) drain(ctx context.Context, to state.Address) time.Duration {
 	return 0
 }
 
-func (s *Sender) post(ctx context.Context, out *state.Outbound, firstContact bool) error {
-	input := &pb.SendMessageInput{PeerId: peer(out.To), Message: &out.Text, RandomId: &out.RandomID}
-	if out.ReplyTo != 0 {
-		input.ReplyToMsgId = &out.ReplyTo
+func (s *Sender) deliver(ctx context.Context, out *state.Outbound) error {
+	switch {
+	case out.Draft == nil:
+		return s.post(ctx, out)
+	case out.Empty():
+		return s.erase(ctx, out)
 	}
-	if out.Silent {
-		input.SendMode = pb.MessageSendMode_MODE_SILENT.Enum()
+	return s.finish(ctx, out)
+}
+
+// settle takes what is done out of the outbox.
+func (s *Sender) settle(tx *state.Tx, out *state.Outbound) {
+	tx.RemoveOutbound(out)
+	tx.DiscardFile(out.File)
+	if out.Empty() {
+		return
 	}
-	tries := uint64(maxTries)
+	s.posted.Add(1)
+	if out.Draft != nil && out.Draft.Spoiled {
+		tx.RetireDraft(out.To, out.Draft)
+	}
+}
+
+func (s *Sender) post(ctx context.Context, out *state.Outbound) error {
+	var hasChat bool
+	if err := cmp.Or(s.upload(ctx, out), s.opts.Store.View(func(tx *state.Tx) { _, hasChat = tx.DirectChat(out.To.User) })); err != nil {
+		return err
+	}
+	input, tries := sendInput(out), uint64(maxTries)
 	if out.Notice {
 		tries = noticeTries
 	}
+	return persist(ctx, tries, func() (err error) {
+		if out.To.User != 0 && !hasChat { // a send fails until the DM exists, and this creates it
+			_, err = s.server.Call(ctx, &pb.GetChatInput{PeerId: input.GetPeerId()})
+		}
+		if err == nil {
+			_, err = s.server.Call(ctx, input)
+		}
+		return err
+	})
+}
+
+// persist repeats what the server fails at, within tries and patience.
+func persist(ctx context.Context, tries uint64, try func() error) error {
 	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstPause), backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(longPause), backoff.WithMaxElapsedTime(0))
 	var spent time.Duration
-	return backoff.RetryNotify(func() (err error) {
-		if firstContact { // a send fails until the DM exists, and this creates it
-			_, err = s.opts.Server.Call(ctx, &pb.GetChatInput{PeerId: input.GetPeerId()})
-		}
-		if err == nil {
-			_, err = s.opts.Server.Call(ctx, input)
-		}
+	return backoff.RetryNotify(func() error {
+		err := try()
 		var took time.Duration
 		if refusal, ok := errors.AsType[*client.Error](err); ok {
 			took = refusal.Took
@@ -151,11 +196,12 @@ func (s *Sender) post(ctx context.Context, out *state.Outbound, firstContact boo
 	}, backoff.WithContext(backoff.WithMaxRetries(pause, tries-1), ctx), func(_ error, paused time.Duration) { spent += paused })
 }
 
-// park sets aside what is left of a refused reply, so that the chat moves on.
+// park sets aside what is left of a refused reply, or only its file, so that the chat moves on.
 func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 	if refused.Notice { // what it was about is in the list already
-		s.opts.Log.Warn("dropped a notice that Inline refused", "to", refused.To, "error", refusal)
+		s.opts.Log.Warn("dropped a notice, or the removal of a draft, that Inline refused", "to", refused.To, "error", refusal)
 		tx.RemoveOutbound(refused)
+		tx.DiscardFile(refused.File)
 		return
 	}
 	var rest []state.Outbound
@@ -165,17 +211,22 @@ func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 		}
 		rest = append(rest, out)
 	}
-	if len(rest) == 0 {
+	if len(rest) == 0 || rest[0].ID != refused.ID {
 		return
 	}
 	s.opts.Log.Warn("parked a message that Inline refused", "to", refused.To, "error", refusal)
 	s.parked.Add(1)
-	tx.Park(state.Parked{Reason: "Inline refused it: " + refusal.Error(), Outbound: rest})
+	what := "an answer"
+	if refused.Part > 0 {
+		what = "the rest of that answer"
+	}
+	if refused.File != nil && !client.NoAccess(refusal) {
+		what = "a file"
+		s.parkFile(tx, refused, "the file was not posted: "+refusal.Error())
+	} else {
+		tx.Park(state.Parked{Reason: "Inline refused it: " + refusal.Error(), Outbound: rest})
+	}
 	if !client.NoAccess(refusal) {
-		what := "an answer"
-		if refused.Part > 0 {
-			what = "the rest of that answer"
-		}
 		s.Queue(tx, state.Reply{
 			Key: fmt.Sprintf("refused:%d:%s", refused.ID, refused.Key), To: refused.To.String(), ReplyTo: refused.ReplyTo, Notice: true,
 			Text: "Inline would not let me post " + what + ". It is kept, and whoever runs this bot can send it again.",

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"inline-bridge/inline/send"
@@ -35,12 +36,27 @@ var (
 	awaitPost = Operation[ticket, Posted]{name: "await", onStore: awaitTicket}
 )
 
+// Attach copies a file into the outbox's folder, for Post. So the daemon never opens a path that it is told.
+func Attach(opts Options, name string, content io.Reader) (*state.Upload, error) {
+	limit := send.FileLimit(opts.Account.Conversation.MediaMax)
+	stashed, err := state.StashOf(statePath(opts)).Put(content, limit)
+	if _, tooLarge := errors.AsType[state.TooLargeError](err); tooLarge && limit < send.FileLimit(0) {
+		err = fmt.Errorf("%w; raise mediaMaxMb", err)
+	} else if tooLarge {
+		err = fmt.Errorf("%w, which is Inline's own; compress or split it", err)
+	}
+	return &state.Upload{Stash: stashed, Name: name}, err
+}
+
 // Post puts a message in the outbox, and waits until it is posted, or Inline has been out of reach for wait.
 // Without a daemon, it connects and drains the outbox itself.
 func Post(ctx context.Context, opts Options, reply state.Reply, wait time.Duration) (Posted, error) {
 	reply.Key = "send/" + rand.Text()
 	t, err := enqueue.Do(ctx, opts, reply)
 	if err != nil {
+		if reply.File != nil && ctx.Err() == nil && !errors.Is(err, control.ErrCutOff) { // else it may have been queued
+			state.StashOf(statePath(opts)).Remove(reply.File.Stash)
+		}
 		return Posted{}, err
 	}
 	t.Wait = wait

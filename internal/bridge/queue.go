@@ -74,6 +74,11 @@ func entryOf(queue string, p state.Parked) Entry {
 	case len(p.Outbound) > 0:
 		var text strings.Builder
 		for _, part := range p.Outbound {
+			if part.File != nil {
+				fmt.Fprintf(&text, "[file %s] ", part.File.Name)
+			} else if part.Empty() {
+				text.WriteString("[the removal of a draft]")
+			}
 			text.WriteString(part.Text)
 		}
 		e.Kind, e.Chat, e.Time, e.Text = "post", p.Outbound[0].To, p.Outbound[0].Queued, text.String()
@@ -224,7 +229,12 @@ func planDrop(tx *state.Tx, _ Selection, e Entry) (func(), error) {
 			tx.Offer(droppedKey(e.record.Outbound[0].Key))
 		}, nil
 	}
-	return func() { tx.DropParked(e.ID) }, nil
+	return func() {
+		tx.DropParked(e.ID)
+		for _, part := range e.record.Outbound {
+			tx.DiscardFile(part.File)
+		}
+	}, nil
 }
 
 func resolve(tx *state.Tx, text string) (state.Address, error) {

@@ -25,7 +25,7 @@ func newDaemon(program, url, token string, person int64) (*daemon, error) {
 		return nil, err
 	}
 	d := &daemon{program: program, dir: dir}
-	settings := fmt.Sprintf("{channels: {inline: {baseUrl: %q, token: %q, allowFrom: [%d], textChunkLimit: %d}}}", url, token, person, richtext.MaxBytes)
+	settings := fmt.Sprintf("{channels: {inline: {baseUrl: %q, token: %q, allowFrom: [%d], textChunkLimit: %d, parseMarkdown: false}}}", url, token, person, richtext.MaxBytes)
 	if err = os.WriteFile(filepath.Join(dir, "config.json5"), []byte(settings), 0o600); err == nil {
 		d.logFile, err = os.Create(filepath.Join(dir, "log"))
 	}
