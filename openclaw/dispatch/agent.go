@@ -31,9 +31,9 @@ type link interface {
 	// pair gives the command with which the operator lets a stranger in, or nothing while too many are pending.
 	pair(ctx context.Context, who state.Person) (command string, err error)
 	// upload sends a file ahead of its offer. Unless that follows, discard does.
-	upload(ctx context.Context, turn string, file *state.File) (*protocol.File, error)
+	upload(ctx context.Context, turn string, file *state.File) (*protocol.Attachment, error)
 	discard(ctx context.Context, turn string)
-	offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.File) error
+	offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.Attachment) error
 	note(ctx context.Context, in *state.Inbound)
 	withdraw(ctx context.Context, turn string)
 	abort(ctx context.Context, turn string)
@@ -69,7 +69,7 @@ func (echo) inspect(_ context.Context, in *state.Inbound) (inspection, error) {
 	return inspection{session: strconv.FormatInt(in.Chat, 10), room: 1}, nil
 }
 
-func (e echo) offer(_ context.Context, r request, _ state.Verdict, _ *protocol.File) error {
+func (e echo) offer(_ context.Context, r request, _ state.Verdict, _ *protocol.Attachment) error {
 	answer := replyTo(r.placed(), "echo/"+strconv.FormatInt(r.Chat, 10)+"/"+r.Key, r.Body)
 	e.events.onTurn(protocol.Turn{ID: turnID(&r.Inbound), State: protocol.Ended}, answer)
 	return nil
@@ -77,11 +77,13 @@ func (e echo) offer(_ context.Context, r request, _ state.Verdict, _ *protocol.F
 
 // The echo agent keeps nothing, and has answered by the time that offer returns.
 
-func (echo) hello(context.Context) error                                         { return nil }
-func (echo) pair(context.Context, state.Person) (string, error)                  { return "", nil }
-func (echo) upload(context.Context, string, *state.File) (*protocol.File, error) { return nil, nil }
-func (echo) discard(context.Context, string)                                     {}
-func (echo) note(context.Context, *state.Inbound)                                {}
-func (echo) withdraw(context.Context, string)                                    {}
-func (echo) abort(context.Context, string)                                       {}
-func (echo) forget(context.Context, protocol.Forget)                             {}
+func (echo) hello(context.Context) error                        { return nil }
+func (echo) pair(context.Context, state.Person) (string, error) { return "", nil }
+func (echo) upload(context.Context, string, *state.File) (*protocol.Attachment, error) {
+	return nil, nil
+}
+func (echo) discard(context.Context, string)         {}
+func (echo) note(context.Context, *state.Inbound)    {}
+func (echo) withdraw(context.Context, string)        {}
+func (echo) abort(context.Context, string)           {}
+func (echo) forget(context.Context, protocol.Forget) {}

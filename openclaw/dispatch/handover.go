@@ -91,7 +91,7 @@ func (a *attachment) handOver(ctx context.Context, f *flight, verdict state.Verd
 			return err
 		}
 	}
-	var file *protocol.File
+	var file *protocol.Attachment
 	if verdict.File != nil {
 		if file, err = a.link.upload(ctx, turnID(&f.in), verdict.File); err == nil {
 			err = a.resume(f)

@@ -163,7 +163,7 @@ func (l pluginLink) pair(ctx context.Context, who state.Person) (string, error) 
 	return command, nil
 }
 
-func (l pluginLink) offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.File) error {
+func (l pluginLink) offer(ctx context.Context, r request, verdict state.Verdict, file *protocol.Attachment) error {
 	if r.Attachment != nil {
 		r.Attachment = new(*r.Attachment)
 		r.Attachment.URL = "" // a secret, which can be fetched afresh

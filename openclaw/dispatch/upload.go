@@ -12,14 +12,14 @@ import (
 // chunkSize bounds both the memory of an upload and how long other chats' frames wait behind it.
 const chunkSize = 192 << 10
 
-func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (*protocol.File, error) {
+func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (*protocol.Attachment, error) {
 	source, err := file.Open(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("fetch its file: %w", err)
 	}
 	defer func() { _ = source.Close() }()
 
-	chunk, buffer := protocol.Chunk{ID: turn}, make([]byte, chunkSize)
+	chunk, buffer := protocol.Upload{ID: turn}, make([]byte, chunkSize)
 	for err == nil {
 		// Not io.ReadFull, which reports a download that was cut short just as it does the last chunk.
 		filled := 0
@@ -35,10 +35,10 @@ func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (
 		}
 		chunk.Offset += int64(filled)
 	}
-	return &protocol.File{Kind: file.Kind, Name: file.Name, MIME: file.MIME, Size: chunk.Offset}, nil
+	return &protocol.Attachment{Kind: file.Kind, Name: file.Name, MIME: file.MIME, Size: chunk.Offset}, nil
 }
 
-func (l pluginLink) sendChunk(ctx context.Context, chunk protocol.Chunk) error {
+func (l pluginLink) sendChunk(ctx context.Context, chunk protocol.Upload) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return l.call(ctx, protocol.MethodUpload, chunk, &struct{}{})

@@ -157,7 +157,7 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 		}
 		return protocol.Pairing{Code: g.codes[user]}, nil
 	case protocol.MethodUpload:
-		chunk := params[protocol.Chunk](frame)
+		chunk := params[protocol.Upload](frame)
 		g.uploads[chunk.ID] = append(g.uploads[chunk.ID][:chunk.Offset], chunk.Data...)
 	case protocol.MethodDiscard:
 		delete(g.uploads, params[protocol.Ref](frame).ID)

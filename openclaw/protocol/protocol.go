@@ -26,7 +26,7 @@ const (
 	MethodPing     = "ping"     // Health
 	MethodInspect  = "inspect"  // Message → Inspection
 	MethodPair     = "pair"     // Sender → Pairing
-	MethodUpload   = "upload"   // Chunk
+	MethodUpload   = "upload"   // Upload
 	MethodDiscard  = "discard"  // Ref; no Offer follows its upload
 	MethodNote     = "note"     // Message, whose Body tells what its sender did
 	MethodOffer    = "offer"    // Offer; Turn events follow
@@ -89,8 +89,8 @@ type Message struct {
 	Mentioned bool   `json:"mentioned,omitempty"`
 	Commands  bool   `json:"commands,omitempty"` // the sender may use them
 
-	Context *Context `json:"context,omitempty"`
-	File    *File    `json:"file,omitempty"`
+	Context *Context    `json:"context,omitempty"`
+	File    *Attachment `json:"file,omitempty"`
 }
 
 // Sender is who wrote a Message.

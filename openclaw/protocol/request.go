@@ -18,16 +18,16 @@ type Said struct {
 	Body      string `json:"body"`
 }
 
-// File describes what was uploaded for an Offer.
-type File struct {
+// Attachment describes what was uploaded for an Offer.
+type Attachment struct {
 	Kind string `json:"kind"` // photo, video, document or voice; a voice message's Body is its transcript
 	Name string `json:"name,omitempty"`
 	MIME string `json:"mime,omitempty"`
 	Size int64  `json:"size"`
 }
 
-// Chunk is a part of the file for the Offer of the same ID. One at offset 0 starts the file afresh.
-type Chunk struct {
+// Upload is a part of the file for the Offer of the same ID. One at offset 0 starts the file afresh.
+type Upload struct {
 	ID     string `json:"id"`
 	Offset int64  `json:"offset"`
 	Data   []byte `json:"data"`
