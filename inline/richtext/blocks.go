@@ -136,7 +136,9 @@ func (p *page) block(n ast.Node) {
 	start, stop := lines.At(0).Start, lines.At(lines.Len()-1).Stop
 	switch n := n.(type) {
 	case *ast.FencedCodeBlock:
-		p.fence(n, start, stop)
+		if lines.Len() > 1 || !blank(p.source[start:stop]) { // an empty block stays as typed
+			p.fence(n, start, stop)
+		}
 	case *ast.CodeBlock:
 		p.write(p.margin(start))
 		p.write(p.take(stop))

@@ -86,8 +86,8 @@ func (e span) excludes(inner span, text string) bool {
 
 var (
 	// Outside a link, only what would read as markup is escaped, so that paths and snake_case reach the agent as typed.
-	proseMarks  = regexp.MustCompile("\\\\*(?:`|\\]\\(|\\*+|\\b_+|_+\\b)|\\\\+$")
-	labelMarks  = regexp.MustCompile("\\\\*[`*_\\[\\]<]|\\\\+$")
+	proseMarks  = regexp.MustCompile("\\\\*(?:`|\\]\\(|\\*+|\\b_+|_+\\b)|\\\\+(?:[_\\[\\]()<>#|~!+-]|$)")
+	labelMarks  = regexp.MustCompile("\\\\*[`*_\\[\\]<]|\\\\+(?:[()>#|~!+-]|$)")
 	targetMarks = regexp.MustCompile("[\\x00-\\x20\\x7f()<>`\\\\]")
 	languageTag = regexp.MustCompile(`^[\w+#.-]*$`)
 	oneLine     = strings.NewReplacer("\r", " ", "\n", " ")
@@ -106,7 +106,7 @@ func (m *markup) until(stop int, inLink bool) {
 		e := m.spans[0]
 		m.spans = m.spans[1:]
 		before := escape(m.text[m.at:e.start], inLink)
-		if (e.Type == link || e.Type == mention) && strings.HasSuffix(before, "!") { // or it would be an image
+		if (e.Type == link || e.Type == mention) && strings.HasSuffix(before, "!") && !strings.HasSuffix(before, `\!`) { // or it would be an image
 			before = before[:len(before)-1] + `\!`
 		}
 		m.out.WriteString(before)

@@ -38,7 +38,7 @@ func TestPlainTextStaysAsTyped(t *testing.T) {
 	for _, text := range []string{
 		"", " ", "2 * 3 * 4", "2*3*4 and 2**3**4", "snake_case_name __init__.py", "List<T> and <std::vector> &amp; a_b", "one_\ntwo  \n  three\r\n\n\nfour\n",
 		`C:\dir\.git \\server\share ¯\_(ツ)_/¯`, "handlers[i](event)", "[x](javascript:alert(1))", "<div>\nhi\n</div>", "3. a\n7) b\n   1. c",
-		"> quote\n> > more", "~~old~~ new", "    indented *code*", "[1]: note", "a | b", "#hashtag", "```",
+		"> quote\n> > more", "~~old~~ new", "    indented *code*", "[1]: note", "a | b", "#hashtag", "a\n```note\n\n", "```",
 	} {
 		if got := describe(FromMarkdown(text)); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -155,7 +155,8 @@ func FuzzText(f *testing.F) {
 		if len(Visible(text, offset%2 == 0)) > len(text) {
 			t.Error("the visible text grew")
 		}
-		entities := append(FromMarkdown(text).Entities, Entity{Type: code, Offset: offset, Length: length})
+		entities := FromMarkdown(text).Entities
+		entities = append(entities, Entity{Type: code, Offset: offset, Length: length})
 		if text != "" && ToMarkdown(text, Wire(entities).GetEntities()) == "" {
 			t.Error("stale entities emptied the text")
 		}
@@ -235,7 +236,8 @@ func TestVisibleHidesAtEveryStageOfADraft(t *testing.T) {
 	for answer, want := range map[string]string{
 		"NO_REPLY": "", "**NO_REPLY**\n": "", "HEARTBEAT_OK": "", "Done.\nNO_REPLY": "Done.", "NO_REPLY\n42": "42",
 		"<think>secret ``` </think>\n42": "42", "<THINKING>a<think>b</think>c</THINKING><final>42</final>": "42",
-		"42 <reasoning>secret": "42", "<think>a</think>NO_REPLY": "", "[[reply_to_current]] 42": "42", "42 [[ reply_to: 7 ]]": "42",
+		"42 <reasoning>secret": "42", "<think>a\n<final>42</final>": "42", "<reasoning>a\n<final>b</reasoning>42": "42",
+		"<think>a</think>NO_REPLY": "", "[[reply_to_current]] 42": "42", "42 [[ reply_to: 7 ]]": "42",
 		contextBegin + "\nsecret\n" + contextEnd + "\n42": "42", "OpenClaw runtime event.\n" + contextNotice + "\n42": "42",
 	} {
 		if got := Visible(answer, false); got != want {
@@ -246,6 +248,9 @@ func TestVisibleHidesAtEveryStageOfADraft(t *testing.T) {
 				t.Errorf("the draft %q shows %q", answer[:end], got)
 			}
 		}
+	}
+	if got := Visible("The <think> tag.\n<think>secret</think>42", false); got != "The <think> tag.\n42" {
+		t.Errorf("reasoning after a sentence about it shows %q", got)
 	}
 	if got := Visible("secret\n</think>\n42", false); got != "42" {
 		t.Errorf("reasoning with no opening tag shows %q", got)

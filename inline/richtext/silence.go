@@ -26,7 +26,7 @@ func (s *screen) withoutSilence() string {
 // cutTrailing removes marker, or in a draft a start of it, where it follows a whole line or sentence.
 func cutTrailing(text, marker string, draft, first bool) string {
 	bare := strings.TrimRight(text, decoration)
-	if first && strings.EqualFold(strings.TrimLeft(bare, decoration), marker) {
+	if first && len(bare) <= maxMarker && strings.EqualFold(strings.TrimLeft(bare, decoration), marker) {
 		return ""
 	}
 	before, found := strings.CutSuffix(bare, marker)

@@ -13,17 +13,6 @@ import (
 // MaxBytes is the most UTF-8 that the server takes in one message.
 const MaxBytes = 20_000
 
-// Split cuts text into parts that rejoin to it exactly. Empty text has no parts. See Cuts for the rules.
-func Split(text string, limit int) []string {
-	var parts []string
-	start := 0
-	for _, end := range Cuts(text, limit) {
-		parts = append(parts, text[start:end])
-		start = end
-	}
-	return parts
-}
-
 // Cuts gives the byte offset at which each part of text ends; the last is len(text).
 //
 // A part holds at most limit UTF-16 units and MaxBytes bytes. A limit below 1 leaves only MaxBytes.

@@ -13,6 +13,13 @@ import (
 
 const family = "👨‍👩‍👧‍👦" // 11 units
 
+func split(text string, limit int) (parts []string) {
+	for _, part := range (Text{Text: text}).Split(limit, false) {
+		parts = append(parts, part.Text)
+	}
+	return parts
+}
+
 func TestSplitChoosesItsCut(t *testing.T) {
 	for name, c := range map[string]struct {
 		limit int
@@ -37,7 +44,7 @@ func TestSplitChoosesItsCut(t *testing.T) {
 		"a rune is never cut":       {1, []string{"😀", "a"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := Split(strings.Join(c.parts, ""), c.limit); !slices.Equal(got, c.parts) {
+			if got := split(strings.Join(c.parts, ""), c.limit); !slices.Equal(got, c.parts) {
 				t.Errorf("got %q, want %q", got, c.parts)
 			}
 		})
@@ -47,7 +54,7 @@ func TestSplitChoosesItsCut(t *testing.T) {
 func TestEmojiAcrossTheSplitPoint(t *testing.T) {
 	for before := 3985; before <= 4001; before++ {
 		text := strings.Repeat("a", before) + "😀" + family + strings.Repeat("b", 1000)
-		parts := Split(text, 4000)
+		parts := split(text, 4000)
 		checkParts(t, text, 4000)
 		for _, emoji := range []string{"😀", family} {
 			if len(parts) != 2 || !strings.Contains(parts[0], emoji) && !strings.Contains(parts[1], emoji) {
@@ -59,12 +66,12 @@ func TestEmojiAcrossTheSplitPoint(t *testing.T) {
 
 func TestServerLimitHoldsWhateverTheLimit(t *testing.T) {
 	for _, limit := range []int{-1, 0, 7000, 1 << 30} {
-		parts := Split(strings.Repeat("語", 7000), limit)
+		parts := split(strings.Repeat("語", 7000), limit)
 		if len(parts) != 2 || len(parts[0]) > MaxBytes {
 			t.Errorf("limit %d: %d parts, the first of %d bytes", limit, len(parts), len(parts[0]))
 		}
 	}
-	if parts := Split(strings.Repeat("a", MaxBytes), 1<<30); len(parts) != 1 {
+	if parts := split(strings.Repeat("a", MaxBytes), 1<<30); len(parts) != 1 {
 		t.Errorf("text that the server takes whole became %d parts", len(parts))
 	}
 }
@@ -82,7 +89,7 @@ func TestSplitProperties(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		prose := rapid.StringMatching(`([a-z]{1,7}(\. | |\n|\n\n)){40,140}`).Draw(t, "prose")
 		limit := rapid.IntRange(40, 200).Draw(t, "limit")
-		parts := Split(prose, limit)
+		parts := split(prose, limit)
 		for i, part := range parts {
 			if blank(part) || i < len(parts)-1 && (len(part) < limit/3 || !blank(part[len(part)-1:])) {
 				t.Fatalf("part %d is blank, tiny or ends inside a word: %q", i, parts)
@@ -100,7 +107,7 @@ func checkParts(t rapid.TB, text string, limit int) {
 			mayCut[g.Start()+i] = i == 0 || units(g.Value()) > limit
 		}
 	}
-	parts, at := Split(text, limit), 0
+	parts, at := split(text, limit), 0
 	for _, part := range parts {
 		at += len(part)
 		if part == "" || units(part) > limit || !utf8.ValidString(part) || !mayCut[at] {
@@ -124,7 +131,7 @@ func BenchmarkSplit(b *testing.B) {
 				text := strings.Repeat(c.unit, megabytes*1e6/len(c.unit))
 				b.SetBytes(int64(len(text)))
 				for b.Loop() {
-					Split(text, 4000)
+					split(text, 4000)
 				}
 			})
 		}

@@ -113,7 +113,8 @@ func (s *screen) preface(rest string) bool {
 
 func mayBecomeDirective(tail string) bool {
 	name := strings.ToLower(strings.Join(strings.Fields(tail), ""))
-	return strings.HasPrefix("[[reply_to_current]]", name) || strings.HasPrefix("[[audio_as_voice]]", name) ||
+	completes := func(whole string) bool { return strings.HasPrefix(whole, name) }
+	return completes("[[reply_to_current]]") || completes("[[audio_as_voice]]") ||
 		strings.HasPrefix(name, "[[reply_to:") && !strings.Contains(tail, "\n")
 }
 
@@ -124,7 +125,7 @@ func (s *screen) follows(stops, skip string) bool {
 			return strings.IndexByte(stops, s.shown[i]) >= 0
 		}
 		if len(s.shown)-i > maxMarker {
-			break
+			return false
 		}
 	}
 	return true
@@ -209,6 +210,7 @@ func mayBecomeTag(tail string) bool {
 
 // reasoning skips the block whose opening tag takes the first size bytes of rest.
 func (s *screen) reasoning(rest string, size int) {
+	answerAt := 0 // a <final> ends reasoning that nothing else does
 	for at, depth := size, 1; !s.unclosed; {
 		i := strings.IndexByte(rest[at:], '<')
 		if i < 0 {
@@ -224,11 +226,15 @@ func (s *screen) reasoning(rest string, size int) {
 		before := rest[size:at]
 		at += len(found[0])
 		switch final := strings.EqualFold(found[2], "final"); {
-		case final && found[1] == "" && !strings.HasSuffix(before, " ") && !strings.Contains(strings.ToLower(rest[at:min(len(rest), at+maxRunBytes)]), "</think"):
-			depth = 0
 		case final:
+			if found[1] == "" && !strings.HasSuffix(before, " ") {
+				answerAt = at
+			}
 		case found[1] != "":
 			depth--
+		case !s.draft && s.inSentence(before): // the first tag was only named
+			s.keep(size)
+			return
 		case !strings.HasSuffix(before, " "):
 			depth++
 		}
@@ -242,9 +248,12 @@ func (s *screen) reasoning(rest string, size int) {
 		}
 		return
 	}
-	if !s.draft && s.inSentence(rest[size:]) {
+	switch {
+	case !s.draft && s.inSentence(rest[size:]):
 		s.keep(size)
-	} else {
+	case !s.draft && answerAt > 0:
+		s.at += answerAt
+	default:
 		s.at = len(s.answer)
 	}
 }
