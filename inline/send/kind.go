@@ -70,6 +70,7 @@ func forms(content *io.SectionReader, file state.Upload) []client.File {
 
 // fileName drops folders and control characters, and keeps the extension of a name that is too long.
 func fileName(given string) string {
+	given = strings.ReplaceAll(given, `"`, "'") // the server would keep the backslash that escapes it
 	name := []rune(given[strings.LastIndexAny(given, `/\`)+1:])
 	name = slices.DeleteFunc(name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) })
 	if len(name) > maxName {

@@ -53,7 +53,7 @@ func TestContentChoosesTheKind(t *testing.T) {
 		{"clip.mp4", mp4(640, 360), "video clip.mp4 640 360 2"},
 		{"sound.mp4", mp4(0, 0), "document sound.mp4 0 0 0"},
 		{"hi.opus", opus, "voice hi.opus.ogg 0 0 3"},
-		{"../a\r\n\"b\".txt", "text", `document a"b".txt 0 0 0`},
+		{"../a\r\n\"b\".txt", "text", "document a'b'.txt 0 0 0"},
 	} {
 		withSender(t, func(r *rig) {
 			r.InterceptUploads(func(f inlinetest.File) int {
