@@ -69,7 +69,12 @@ func Open(opts Options) (*Bridge, error) {
 		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Problem: b.inlineProblem, Dial: opts.DialPlugin})
 	}
 	b.typist = send.NewTypist(b.client)
+	var commands []state.MenuEntry
+	for _, command := range monitor.Commands {
+		commands = append(commands, state.MenuEntry(command))
+	}
 	b.dispatcher = dispatch.New(dispatch.Options{
+		Settings: opts.Account.AgentSettings(), Commands: commands,
 		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})

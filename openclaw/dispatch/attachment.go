@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"inline-bridge/internal/lanes"
+	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
 )
 
@@ -15,9 +16,10 @@ import (
 // the next one starts from the store and from what the agent says at hello, as a new daemon would.
 type attachment struct {
 	*Dispatcher
-	link  link
-	lanes *lanes.Group[int64]
-	ended <-chan struct{}
+	link    link
+	lanes   *lanes.Group[int64]
+	ended   <-chan struct{}
+	toFetch chan protocol.Delivery
 
 	mu       sync.Mutex
 	ready    bool
@@ -25,6 +27,8 @@ type attachment struct {
 	sessions map[string]*session
 	typing   map[state.Address]int
 	journal  journal
+	drafted  map[state.Address]bool // where a draft may be open
+	fetching int                    // files that are not through yet, and behind which more messages may wait
 }
 
 // chat is the progress through one chat's inbox.
@@ -48,6 +52,7 @@ func (d *Dispatcher) attach(ctx context.Context) error {
 	defer stop(nil)
 	a := &attachment{
 		Dispatcher: d, ended: ctx.Done(), journal: newJournal(),
+		toFetch: make(chan protocol.Delivery, 1), drafted: map[state.Address]bool{},
 		chats: map[int64]*chat{}, sessions: map[string]*session{}, typing: map[state.Address]int{},
 	}
 	a.lanes = lanes.New(chatsAtOnce, a.work)
@@ -59,10 +64,12 @@ func (d *Dispatcher) attach(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { stop(a.link.serve(ctx)) })
 	workers.Go(func() { stop(a.keepJournal(ctx)) })
+	workers.Go(func() { stop(a.fetchFiles(ctx)) })
 	if err := a.start(ctx); err != nil {
 		stop(err)
 	} else {
 		d.setLink(true, nil)
+		workers.Go(func() { a.publishMenu(ctx) })
 		a.lanes.Run(ctx)
 	}
 	d.current.Store(nil)
@@ -81,6 +88,11 @@ func (a *attachment) start(ctx context.Context) error {
 	if err := a.link.hello(ctx); err != nil {
 		return err
 	}
+	a.configure(ctx)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	a.inheritDrafts()
 	a.current.Store(a) // before the look at the inbox, so that no wake falls between the two
 	var chats []int64
 	if err := a.opts.Store.View(func(tx *state.Tx) { chats = tx.InboxChats() }); err != nil {
@@ -102,7 +114,7 @@ func (a *attachment) idle() bool {
 	case <-a.ended:
 		return false
 	default:
-		return a.ready && len(a.chats) == 0 && a.journal.open == 0 && a.lanes.Idle()
+		return a.ready && len(a.chats) == 0 && a.journal.open == 0 && a.fetching == 0 && a.lanes.Idle()
 	}
 }
 

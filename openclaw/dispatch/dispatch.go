@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
 )
 
@@ -40,6 +42,14 @@ type Gate interface {
 // Outbox takes what is to be posted, once for each key.
 type Outbox interface {
 	Queue(tx *state.Tx, r state.Reply)
+	// Stash stores a file for a Reply. An error whose TooLarge method says so means that it is over the limit.
+	Stash(r io.Reader) (name string, err error)
+	// Draft shows an answer that is still being written. It must not block.
+	Draft(to state.Address, replyTo int64, markdown string)
+	// OpenDrafts lists the conversations with a draft that no Reply has finished.
+	OpenDrafts() []state.Address
+	// PublishCommands sets the bot's menu. It must not block.
+	PublishCommands(entries []state.MenuEntry)
 }
 
 // Typing shows that the agent is at work. It must not block, nor call the Dispatcher.
@@ -55,8 +65,10 @@ type Options struct {
 	Outbox      Outbox
 	Typing      Typing
 	Names       func(patterns []string) // if set, hears by what people call the agents: at attach, and when that changes
-	MaxAge      time.Duration           // zero runs a request however old it is
-	TurnTimeout time.Duration           // zero is 30 minutes
+	Settings    protocol.Settings
+	Commands    []state.MenuEntry // the bridge's own, which lead the menu
+	MaxAge      time.Duration     // zero runs a request however old it is
+	TurnTimeout time.Duration     // zero is 30 minutes
 	Log         *slog.Logger
 }
 

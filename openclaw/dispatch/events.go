@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"inline-bridge/openclaw/protocol"
@@ -120,35 +118,4 @@ func (a *attachment) cancelBefore(stop *state.Inbound) {
 			}
 		}
 	}})
-}
-
-func (a *attachment) onDelivery(d protocol.Delivery) {
-	if d.Name == "" || d.Key == "" {
-		a.onUnreadable(d)
-		return
-	}
-	a.awaitRoom()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.note(entry{delivery: d.Name, size: len(d.Text), write: func(tx *state.Tx) {
-		if d.Failure || strings.TrimSpace(d.Text) != "" {
-			a.opts.Outbox.Queue(tx, replyOf(d))
-		}
-	}})
-}
-
-func (a *attachment) onUnreadable(d protocol.Delivery) {
-	a.opts.Log.Error("a message from the agent is unreadable, and stays in the plugin's spool", "file", d.Name)
-}
-
-func replyOf(d protocol.Delivery) state.Reply {
-	reply := state.Reply{Key: "agent/" + d.Key, To: d.To, Text: d.Text, Silent: d.Silent}
-	if d.Failure {
-		reply.Text, reply.Notice = textTurnFailed, true
-	}
-	id, _, _ := strings.Cut(d.ReplyTo, "-")
-	if n, err := strconv.ParseInt(id, 10, 64); err == nil {
-		reply.ReplyTo = n
-	}
-	return reply
 }

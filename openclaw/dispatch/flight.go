@@ -88,6 +88,7 @@ func (a *attachment) land(f *flight) {
 	if a.typing[to]--; a.typing[to] == 0 {
 		delete(a.typing, to)
 		a.opts.Typing.Typing(to, false)
+		a.endDrafts()
 	}
 }
 

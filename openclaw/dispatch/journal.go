@@ -19,19 +19,23 @@ type entry struct {
 	leaves   *state.Inbound // the record that it takes out of the inbox
 	turn     string         // the marker that it makes needless
 	delivery string         // the spool file that it makes needless
+
+	postsTo   string        // the target of the replies that it queues
+	committed chan struct{} // if set, closed after the commit
 }
 
 // journal keeps changes in order and lets them share commits, so that neither a chat nor the agent waits for each sync.
 type journal struct {
 	entries []entry
 	size    int
-	open    int           // entries that are not committed and acknowledged yet
-	filled  chan struct{} // there are entries
-	emptied chan struct{} // closed when they are taken
+	open    int            // entries that are not committed and acknowledged yet
+	posting map[string]int // those among them that queue replies, by target
+	filled  chan struct{}  // there are entries
+	emptied chan struct{}  // closed when they are taken
 }
 
 func newJournal() journal {
-	return journal{filled: make(chan struct{}, 1), emptied: make(chan struct{})}
+	return journal{posting: map[string]int{}, filled: make(chan struct{}, 1), emptied: make(chan struct{})}
 }
 
 // note adds a change. The caller holds a.mu.
@@ -43,6 +47,7 @@ func (a *attachment) note(e entry) {
 	j.entries = append(j.entries, e)
 	j.size += e.size + entryWeight
 	j.open++
+	j.posting[e.postsTo]++
 	select {
 	case j.filled <- struct{}{}:
 	default:
@@ -114,6 +119,12 @@ func (a *attachment) acknowledge(ctx context.Context, entries []entry) {
 	defer a.mu.Unlock()
 	a.journal.open -= len(entries)
 	for _, e := range entries {
+		if a.journal.posting[e.postsTo]--; a.journal.posting[e.postsTo] == 0 {
+			delete(a.journal.posting, e.postsTo)
+		}
+		if e.committed != nil {
+			close(e.committed)
+		}
 		if in := e.leaves; in != nil {
 			c, id := a.chat(in.Chat), turnID(in)
 			if c.leaving[id]--; c.leaving[id] == 0 {

@@ -44,9 +44,11 @@ type rig struct {
 
 	mu        sync.Mutex
 	gate      func(context.Context, *state.Inbound) error
+	verdict   *state.Verdict // if set, for every request
 	typing    map[state.Address]bool
 	diskError error
-	commits   int
+	posting
+	commits int
 }
 
 // script reads how a turn goes from the first word of its message.
@@ -116,13 +118,16 @@ func (r *rig) kill(lastMoments func()) {
 
 func (r *rig) Decide(ctx context.Context, in *state.Inbound, s state.Standing) (state.Verdict, error) {
 	var gate func(context.Context, *state.Inbound) error
-	r.locked(func() { gate = r.gate })
+	var verdict *state.Verdict
+	r.locked(func() { gate, verdict = r.gate, r.verdict })
 	if gate != nil {
 		if err := gate(ctx, in); err != nil {
 			return state.Verdict{}, err
 		}
 	}
 	switch {
+	case verdict != nil:
+		return *verdict, nil
 	case in.Sender.ID == stranger && !s.Paired && in.Direct:
 		return state.Verdict{Action: state.Pair}, nil
 	case in.Sender.ID == stranger && !s.Paired:
@@ -138,8 +143,8 @@ func (r *rig) Queue(tx *state.Tx, reply state.Reply) {
 	if err != nil {
 		r.Error(err)
 	}
-	if tx.Offer(reply.Key) {
-		tx.AddOutbound(&state.Outbound{To: state.Address(target), Text: reply.Text, ReplyTo: reply.ReplyTo, Silent: reply.Silent, Notice: reply.Notice})
+	if r.noteReply(reply); !reply.EndsDraft && tx.Offer(reply.Key) {
+		tx.AddOutbound(&state.Outbound{To: state.Address(target), Text: reply.Text, ReplyTo: reply.ReplyTo, Silent: reply.Silent, Notice: reply.Notice, File: reply.File})
 	}
 }
 

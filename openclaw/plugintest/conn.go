@@ -24,6 +24,7 @@ type conn struct {
 	unsent       [][]byte
 	changed      *sync.Cond
 	deaf, closed bool
+	lastOffered  string // the name of a spooled message
 	health       protocol.Health
 }
 
@@ -175,6 +176,14 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 			delete(g.markers, id)
 		}
 		g.spool = slices.DeleteFunc(g.spool, func(d protocol.Delivery) bool { return slices.Contains(done.Deliveries, d.Name) })
+		if params[protocol.Fetched](frame).Resume {
+			g.offerSpool()
+		}
+	case protocol.MethodConfigure:
+	case protocol.MethodMenu:
+		return protocol.Menu{Commands: []protocol.Command{{Name: "status", Description: "Show the status"}}}, nil
+	case protocol.MethodFetch:
+		return g.fetch(params[protocol.Fetch](frame))
 	default:
 		return nil, &protocol.Error{Code: protocol.CodeFailed, Message: fmt.Sprintf("no method %q", frame.Method)}
 	}
@@ -200,9 +209,7 @@ func (g *Gateway) hello(c *conn, hello protocol.Hello) *protocol.Error {
 			c.send(protocol.Frame{Turn: &protocol.Turn{ID: id, State: protocol.Ended}})
 		}
 	}
-	for _, d := range g.spool {
-		c.send(protocol.Frame{Delivery: &d})
-	}
+	g.offerSpool()
 	return nil
 }
 

@@ -49,6 +49,7 @@ type Gateway struct {
 	mu sync.Mutex
 	// What is on disk.
 	markers  map[string]bool
+	enclosed sync.Map // the bytes of spooled files, by id
 	spool    []protocol.Delivery
 	spooled  int
 	codes    map[int64]string
@@ -200,5 +201,5 @@ func (g *Gateway) deliver(d protocol.Delivery) {
 	d.Name = fmt.Sprint("spool", g.spooled)
 	d.Key = cmp.Or(d.Key, d.Name)
 	g.spool = append(g.spool, d)
-	g.daemon.send(protocol.Frame{Delivery: &d})
+	g.offerSpool()
 }

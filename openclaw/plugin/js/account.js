@@ -20,7 +20,9 @@ export const PROTOCOL = 1;
  * @property {number} [lastSpooled] the number in the newest spool file's name
  * @property {boolean} [started] OpenClaw has started the channel for it
  * @property {() => Promise<unknown>} [endStandIn] frees the socket for that start
- * @property {{send(frame: object): void, flush(): void}} [daemon] the one that is attached
+ * @property {Map<string, {read: Function}>} drafts the newest that is not sent yet, by target
+ * @property {import("./settings.js").Settings} [settings]
+ * @property {{send(frame: object): void, flush(): void, draft(claim: () => object | undefined): void}} [daemon] the one that is attached
  * @property {{pid?: number, problem?: string, at: number}} [health] what it last said of itself, and when
  * @property {{version: number, at: number}} [mismatch] the last daemon that was turned away for its version
  */
@@ -51,6 +53,7 @@ export function accountState(id) {
     dir: join(home(), id),
     turns: new Map(),
     returns: new Map(),
+    drafts: new Map(),
     unwrittenMarkers: new Set(),
     unwrittenSpool: new Map(),
     spooling: Promise.resolve(),

@@ -1,11 +1,14 @@
 // The channel as OpenClaw sees it. Who may speak, and what is said, is the daemon's business.
 import { createMessageReceiptFromOutboundResults } from "openclaw/plugin-sdk/channel-outbound";
 import { accountConfig, accountIds, accountState, CHANNEL, socketPath } from "./account.js";
+import { approvalCapability, takeApprovals } from "./approvals.js";
+import { modelPicker, presentationCapabilities, render } from "./buttons.js";
 import { status } from "./health.js";
 import { serve } from "./link.js";
+import { post } from "./outgoing.js";
 import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
+import { settingsFor } from "./settings.js";
 import { standIn } from "./standin.js";
-import { spool } from "./store.js";
 
 /**
  * Takes one outgoing message from OpenClaw, which may count it as sent once it is on disk.
@@ -21,19 +24,19 @@ async function take(ctx, warn) {
   const thread = parseTarget(`chat:${ctx.threadId}`);
   await ctx.onPlatformSendDispatch?.();
   const keeper = { account: accountState(accountId), warn };
-  const messageId = await spool(keeper, {
+  const envelope = {
     key: ctx.deliveryQueueId && `${ctx.deliveryQueueId}/${ctx.deliveryPartIndex ?? 0}`,
     to: thread?.to ?? resolved.to,
-    text: ctx.text,
     replyTo: ctx.replyToId?.toString(),
     silent: ctx.silent,
-    failure: ctx.payload?.isError,
-  });
-  const result = { channel: CHANNEL, messageId };
-  return { ...result, receipt: createMessageReceiptFromOutboundResults({ results: [result], kind: "text" }) };
+  };
+  const payload = ctx.payload ?? { text: ctx.text, mediaUrl: ctx.mediaUrl, audioAsVoice: ctx.audioAsVoice };
+  const results = (await post(keeper, envelope, payload, ctx)).map((messageId) => ({ channel: CHANNEL, messageId }));
+  const receipt = createMessageReceiptFromOutboundResults({ results, kind: ctx.mediaUrl ? "media" : "text" });
+  return { channel: CHANNEL, messageId: results[0]?.messageId ?? "", receipt };
 }
 
-const durable = { text: true, payload: true, replyTo: true, silent: true, messageSendingHooks: true };
+const durable = { text: true, media: true, payload: true, replyTo: true, silent: true, messageSendingHooks: true };
 
 /**
  * @param {() => any} config gives OpenClaw's live configuration
@@ -48,7 +51,13 @@ const channel = (config, send) => ({
     docsPath: "/channels/inline",
     blurb: "The Inline team chat, through the inline-bridge daemon.",
   },
-  capabilities: { chatTypes: ["direct", "group"], reply: true },
+  capabilities: {
+    chatTypes: ["direct", "group"],
+    reply: true,
+    media: true,
+    nativeCommands: true,
+    blockStreaming: true,
+  },
   reload: { configPrefixes: [`channels.${CHANNEL}`] },
   config: {
     listAccountIds: accountIds,
@@ -56,11 +65,21 @@ const channel = (config, send) => ({
     // The token may be in a file of the daemon's own, so nothing here can show that the channel is not set up.
     isConfigured: () => true,
     hasConfiguredState: () => true,
+    resolveDefaultTo: (/** @type {{cfg: any}} */ scope) => settingsFor(scope).defaultTo,
     formatAllowFrom: (/** @type {{allowFrom: unknown[]}} */ { allowFrom }) => senderIds(allowFrom),
   },
   pairing: { idLabel: "inlineUserId", normalizeAllowEntry: (/** @type {string} */ entry) => senderIds([entry])[0] },
   groups: { resolveToolPolicy },
   messaging,
+  approvalCapability,
+  commands: { nativeCommandsAutoEnabled: true, nativeSkillsAutoEnabled: true, ...modelPicker },
+  actions: { describeMessageTool: () => ({ actions: ["send"], capabilities: ["presentation"] }) },
+  streaming: {
+    // OpenClaw reads only streaming.block.coalesce in its own file, and has no default for each account.
+    get blockStreamingCoalesceDefaults() {
+      return settingsFor({ cfg: config() }).coalesce;
+    },
+  },
   status,
   threading: { resolveReplyToMode: (/** @type {{chatType?: string}} */ { chatType }) => replyToMode(chatType) },
   outbound: {
@@ -68,16 +87,19 @@ const channel = (config, send) => ({
     deliveryCapabilities: { durableFinal: durable },
     sendTextOnlyErrorPayloads: true,
     resolveTarget,
+    presentationCapabilities,
+    renderPresentation: (/** @type {any} */ { payload, presentation }) => render({ ...payload, presentation }),
     sendText: send,
+    sendMedia: send,
     sendPayload: send,
   },
   message: {
     id: CHANNEL,
-    send: { text: send, payload: send },
+    send: { text: send, media: send, payload: send },
     durableFinal: {
       capabilities: { ...durable, reconcileUnknownSend: true },
       automaticUnknownSendReconciliation: true,
-      reconcileUnknownSendKinds: { text: true, payload: true },
+      reconcileUnknownSendKinds: { text: true, media: true, payload: true },
       // Sending again is always safe: the repeat has the same key, and the daemon posts a key once.
       reconcileUnknownSend: () => ({ status: "not_sent" }),
     },
@@ -87,12 +109,10 @@ const channel = (config, send) => ({
       const account = accountState(ctx.accountId);
       account.started = true;
       await account.endStandIn?.();
-      await serve(socketPath(ctx.account), ctx.abortSignal, {
-        account,
-        runtime: ctx.channelRuntime,
-        config,
-        warn: (text) => ctx.log?.warn?.(text),
-      });
+      const warn = (/** @type {string} */ text) => ctx.log?.warn?.(text);
+      const host = { account, runtime: ctx.channelRuntime, config, warn };
+      takeApprovals(host, ctx.abortSignal);
+      await serve(socketPath(ctx.account), ctx.abortSignal, host);
     },
   },
 });

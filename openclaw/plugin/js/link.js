@@ -8,7 +8,7 @@ import { PROTOCOL } from "./account.js";
 import { noteHealth, ownStatus } from "./health.js";
 import { methods } from "./methods.js";
 import { tellNames } from "./names.js";
-import { dropDrafts, marked, readSpooled, spooled } from "./store.js";
+import { dropLeftovers, marked, readSpooled, spooled } from "./store.js";
 import { describe } from "./turns.js";
 import { discardAll } from "./uploads.js";
 
@@ -26,6 +26,7 @@ const withoutText = (error) => (error instanceof SyntaxError ? "it is no JSON" :
 
 /**
  * Everything goes out in one order, so that the daemon has a turn's messages before it hears that the turn has ended.
+ * Only behind a message with a file does the spool wait, until the daemon has fetched it.
  * @param {Socket} socket
  * @param {Host} host
  */
@@ -33,6 +34,7 @@ function writer(socket, { account, warn }) {
   let queue = Promise.resolve();
   /** @type {Set<string>} */
   let offered = new Set();
+  let fetching = "";
   /** @param {() => Promise<unknown>} work */
   const next = (work) => {
     queue = queue
@@ -54,6 +56,7 @@ function writer(socket, { account, warn }) {
       if (!(error instanceof SyntaxError)) offered.delete(name); // the disk may do better at the next flush
       return warn(`skipping ${name} in ${account.dir}/spool: ${withoutText(error)}`);
     }
+    if (delivery.file) fetching = name;
     const line = JSON.stringify({ delivery });
     if (Buffer.byteLength(line) < MAX_LINE) return write(line);
     warn(`a message for ${delivery.to} is over ${MAX_LINE} bytes`);
@@ -66,8 +69,19 @@ function writer(socket, { account, warn }) {
       next(async () => {
         const names = await spooled(account);
         offered = new Set(names.filter((name) => offered.has(name)));
-        for (const name of names) if (!offered.has(name) && !socket.destroyed) await offerSpooled(name);
+        if (!offered.has(fetching)) fetching = "";
+        for (const name of names) if (!offered.has(name) && !fetching && !socket.destroyed) await offerSpooled(name);
       }),
+    /** @param {() => object | undefined} claim gives the draft, if it is still worth sending */
+    draft(claim) {
+      let claimed = false;
+      next(async () => {
+        claimed = true;
+        const delivery = claim();
+        if (delivery && !fetching) await write(JSON.stringify({ delivery }));
+      });
+      void queue.then(() => claimed || claim()); // or the chat's next drafts would wait behind this one for ever
+    },
   };
 }
 
@@ -189,7 +203,9 @@ export async function serve(path, signal, host) {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await clear(path);
   // Not awaited: a write before it may be waiting for the daemon.
-  dropDrafts(host.account).catch((error) => host.warn(`drafts stay in ${host.account.dir}/tmp: ${error}`));
+  dropLeftovers(host.account).catch((error) =>
+    host.warn(`leftovers stay in ${host.account.dir}: ${withoutText(error)}`),
+  );
 
   /** @type {Set<Socket>} */
   const sockets = new Set();

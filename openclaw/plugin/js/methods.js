@@ -8,9 +8,11 @@ import { enqueueRoutedSystemEvent } from "openclaw/plugin-sdk/system-event-runti
 import { CHANNEL } from "./account.js";
 import { label } from "./context.js";
 import { noteHealth } from "./health.js";
+import { menu } from "./menu.js";
 import { namesOf, tellNames } from "./names.js";
 import { routeOf, senderIds } from "./routing.js";
-import { unmark, unspool } from "./store.js";
+import { keepSettings } from "./settings.js";
+import { readChunk, unmark, unspool } from "./store.js";
 import { abort, offer, withdraw } from "./turns.js";
 import { discard, upload } from "./uploads.js";
 
@@ -68,11 +70,15 @@ export const methods = {
 
   upload: ({ account }, chunk) => upload(account, chunk),
   discard: ({ account }, { id }) => discard(account, id),
+  configure: keepSettings,
+  menu: (host) => ({ commands: menu(host) }),
+  fetch: ({ account }, place) => readChunk(account, place),
+
   offer,
   withdraw: ({ account }, { id }) => withdraw(account, id),
   abort: ({ account }, { id }) => abort(account, id),
 
-  async forget({ account }, { turns = [], deliveries = [] }) {
+  async forget({ account }, { turns = [], deliveries = [], resume = false }) {
     // A throw between the two lists would leave the first one's failures unhandled, on which OpenClaw exits.
     if (!Array.isArray(turns) || !Array.isArray(deliveries)) throw new Error("forget takes lists");
     for (const id of turns) account.returns.delete(id);
@@ -80,5 +86,6 @@ export const methods = {
       ...turns.map((/** @type {string} */ id) => unmark(account, id)),
       ...deliveries.map((/** @type {string} */ name) => unspool(account, name)),
     ]);
+    if (resume) account.daemon?.flush();
   },
 };

@@ -1,6 +1,6 @@
 // The two things that must survive a crash: markers of requests that OpenClaw has taken, and the spool of its messages.
 import { randomUUID } from "node:crypto";
-import { mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 
@@ -15,9 +15,15 @@ import { setTimeout } from "node:timers/promises";
  * @property {string} [replyTo]
  * @property {boolean} [silent]
  * @property {boolean} [failure] it reports a failed turn
+ * @property {string} [cause] of the failure
+ * @property {import("./buttons.js").Button[][]} [buttons]
+ * @property {{id: string, name?: string, mime?: string, asDocument?: boolean, asVoice?: boolean}} [file]
+ * @property {string} [omitted] why the file that belongs here is missing
  */
 
 const DISK_RETRY_MS = 1000;
+const CHUNK_BYTES = 256 * 1024;
+const ORPHAN_AFTER_MS = 60 * 60 * 1000; // until then, a file's message may still be on its way to the spool
 
 /** @param {string} dir */
 async function syncDir(dir) {
@@ -27,7 +33,7 @@ async function syncDir(dir) {
 
 /**
  * @param {Account} account
- * @param {"markers" | "spool" | "tmp"} name
+ * @param {"markers" | "spool" | "files" | "tmp"} name
  */
 async function folder(account, name) {
   const dir = join(account.dir, name);
@@ -39,7 +45,7 @@ async function folder(account, name) {
 /**
  * Lists a folder without making it, which a full disk would refuse.
  * @param {Account} account
- * @param {"markers" | "spool"} name
+ * @param {"markers" | "spool" | "files"} name
  * @returns {Promise<string[]>}
  */
 const list = (account, name) =>
@@ -170,13 +176,71 @@ export const readSpooled = async (account, name) =>
  * @param {string} name
  */
 export async function unspool(account, name) {
+  const id = await fileIdOf(account, basename(name));
   account.unwrittenSpool.delete(name);
   await rm(join(account.dir, "spool", basename(name)), { force: true });
+  if (id) await rm(filePath(account, id), { force: true });
+}
+
+/**
+ * @param {Account} account
+ * @param {string} name
+ */
+const fileIdOf = async (account, name) => (await readSpooled(account, name).catch(() => undefined))?.file?.id;
+
+/**
+ * @param {Account} account
+ * @param {string} id
+ */
+const filePath = (account, id) => join(account.dir, "files", basename(id));
+
+/**
+ * Stores the bytes of a file whose message is about to be spooled.
+ * @param {Account} account
+ * @param {Buffer} bytes
+ */
+export async function keepFile(account, bytes) {
+  const [dir, id] = [await folder(account, "files"), randomUUID()];
+  try {
+    await writeFile(join(dir, id), bytes, { mode: 0o600, flush: true });
+    await syncDir(dir);
+  } catch (error) {
+    await rm(join(dir, id), { force: true });
+    throw error;
+  }
+  return id;
+}
+
+/**
+ * Gives the next piece of a file, which at its end is empty.
+ * @param {Account} account
+ * @param {{id: string, offset: number}} place
+ */
+export async function readChunk(account, { id, offset }) {
+  const handle = await open(filePath(account, id), "r");
+  const read = handle.read(Buffer.alloc(CHUNK_BYTES), 0, CHUNK_BYTES, offset);
+  const { buffer, bytesRead } = await read.finally(() => handle.close());
+  return { data: buffer.toString("base64", 0, bytesRead) };
+}
+
+/** @param {Account} account */
+async function dropOrphans(account) {
+  const orphans = new Set(await list(account, "files"));
+  if (orphans.size === 0) return;
+  // A message that cannot be read just now may name any of them, so its error ends the sweep.
+  for (const name of await spooled(account)) orphans.delete((await readSpooled(account, name)).file?.id ?? "");
+  for (const id of orphans) {
+    const found = await stat(filePath(account, id)).catch(() => undefined);
+    if (found && Date.now() - found.mtimeMs > ORPHAN_AFTER_MS) await rm(filePath(account, id), { force: true });
+  }
 }
 
 /**
  * Removes the writes that a crash cut short.
  * @param {Account} account
  */
-export const dropDrafts = (account) =>
-  inOrder(account, () => rm(join(account.dir, "tmp"), { recursive: true, force: true }));
+export const dropLeftovers = (account) =>
+  inOrder(account, async () => {
+    await rm(join(account.dir, "tmp"), { recursive: true, force: true });
+    await dropOrphans(account);
+  });

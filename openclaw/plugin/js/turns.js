@@ -6,9 +6,9 @@ import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runti
 import { CHANNEL } from "./account.js";
 import { supplementalOf } from "./context.js";
 import { namesOf } from "./names.js";
-import { deliveryFor, replyOptionsFor } from "./replies.js";
+import { deliveryFor, replyOptionsFor, reportFailure } from "./replies.js";
 import { fromOf, peerOf, routeOf } from "./routing.js";
-import { mark, spool } from "./store.js";
+import { mark } from "./store.js";
 import { keep } from "./uploads.js";
 
 /** @import { Account, Host } from "./account.js" */
@@ -214,7 +214,7 @@ async function run(host, turn, message) {
     const outcome = await dispatch(host, turn, route, ctxPayload).catch(async (error) => {
       if (!turn.taken) throw error;
       warn(`the turn for ${turn.id} failed: ${error}`);
-      if (!turn.stop.signal.aborted) await spool(host, { to: ctxPayload.To, failure: true });
+      if (!turn.stop.signal.aborted) await reportFailure(host, turn, ctxPayload.To, error);
     });
     if (!turn.taken && !outcome?.cancelled) {
       if (turn.withdrawn) return { state: "returned", reason: "withdrawn" };

@@ -1,0 +1,135 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"inline-bridge/openclaw/protocol"
+	"inline-bridge/state"
+)
+
+const textTellOperator = "The person who runs this bot needs to check it."
+
+var failureTexts = map[string]string{
+	protocol.CauseContext: "This conversation has grown too long for the model. Shorten it with /compact, or start afresh with /new.",
+	protocol.CauseBusy:    "The model's provider is busy, or this bot has reached its rate limit. Try again in a few minutes.",
+	protocol.CauseBilling: "The model's provider reports a billing problem with this bot's account. " + textTellOperator,
+	protocol.CauseAuth:    "The model's provider didn't accept this bot's login. " + textTellOperator,
+	protocol.CauseRefused: "The model declined that request. Put it another way, or start afresh with /new.",
+	protocol.CauseTimeout: "The model took too long to answer. Try again.",
+}
+
+var omissionTexts = map[string]string{
+	protocol.FileTooLarge:   "I couldn't attach a file: it is over this bot's size limit (mediaMaxMb).",
+	protocol.FileMissing:    "I couldn't attach a file: it doesn't exist.",
+	protocol.FileRefused:    "I couldn't attach a file: OpenClaw doesn't allow sending it from where it is.",
+	protocol.FileUnreadable: "I couldn't attach a file: it could not be loaded.",
+}
+
+// caller is a link that speaks the plugin's protocol, as the echo agent does not.
+type caller interface {
+	call(ctx context.Context, method string, params, result any) error
+}
+
+func (a *attachment) onDelivery(d protocol.Delivery) {
+	switch {
+	case d.Draft:
+		a.onDraft(d)
+	case d.Name == "" || d.Key == "":
+		a.onUnreadable(d)
+	case d.File != nil:
+		a.onFile(d)
+	default:
+		a.noteDelivery(d, nil, entry{delivery: d.Name})
+	}
+}
+
+func (a *attachment) onUnreadable(d protocol.Delivery) {
+	a.opts.Log.Error("a message from the agent is unreadable, and stays in the plugin's spool", "file", d.Name)
+}
+
+func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e entry) {
+	a.awaitRoom()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	e.size, e.postsTo = len(d.Text), d.To
+	e.write = func(tx *state.Tx) {
+		for _, reply := range repliesOf(d, file) {
+			a.opts.Outbox.Queue(tx, reply)
+		}
+	}
+	a.note(e)
+}
+
+func repliesOf(d protocol.Delivery, file *state.Upload) (replies []state.Reply) {
+	notice := state.Reply{Key: "agent/" + d.Key, To: d.To, ReplyTo: quotedID(d), Silent: d.Silent, Notice: true}
+	if d.Failure {
+		notice.Text = cmp.Or(failureTexts[d.Cause], textTurnFailed)
+		return []state.Reply{notice}
+	}
+	if file != nil || strings.TrimSpace(d.Text) != "" {
+		reply := notice
+		reply.Text, reply.File, reply.Buttons, reply.Agent, reply.Notice = d.Text, file, buttonsOf(d), true, false
+		replies = append(replies, reply)
+	}
+	if d.Omitted != "" {
+		notice.Key += "/omitted"
+		notice.Text = cmp.Or(omissionTexts[d.Omitted], omissionTexts[protocol.FileUnreadable])
+		replies = append(replies, notice)
+	}
+	return replies
+}
+
+func buttonsOf(d protocol.Delivery) (rows [][]state.Button) {
+	for _, given := range d.Buttons {
+		var row []state.Button
+		for _, b := range given {
+			row = append(row, state.Button{Label: b.Label, Value: b.Value, URL: b.URL})
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func quotedID(d protocol.Delivery) int64 {
+	id, _, _ := strings.Cut(d.ReplyTo, "-")
+	if n, err := strconv.ParseInt(id, 10, 64); err == nil {
+		return n
+	}
+	return 0
+}
+
+// configure gives the plugin its settings. Without them it still answers, so a refusal does not end the attachment.
+func (a *attachment) configure(ctx context.Context) {
+	if plugin, ok := a.link.(caller); ok {
+		a.warnOfPlugin(ctx, "the plugin did not take the settings", plugin.call(ctx, protocol.MethodConfigure, a.opts.Settings, &struct{}{}))
+	}
+}
+
+func (a *attachment) publishMenu(ctx context.Context) {
+	plugin, ok := a.link.(caller)
+	if !ok {
+		return
+	}
+	var menu protocol.Menu
+	if err := plugin.call(ctx, protocol.MethodMenu, struct{}{}, &menu); err != nil {
+		a.warnOfPlugin(ctx, "the plugin did not list OpenClaw's commands", err)
+		return
+	}
+	var entries []state.MenuEntry
+	if len(menu.Commands) > 0 { // otherwise the menu is turned off
+		entries = append(entries, a.opts.Commands...)
+	}
+	for _, command := range menu.Commands {
+		entries = append(entries, state.MenuEntry(command))
+	}
+	a.opts.Outbox.PublishCommands(entries)
+}
+
+func (a *attachment) warnOfPlugin(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil {
+		a.opts.Log.Warn(what+"; `inline-bridge plugin install` brings it up to date", "cause", err)
+	}
+}
