@@ -147,14 +147,14 @@ func TestNoButtonIsLost(t *testing.T) {
 
 func TestMenuIsFittedToInline(t *testing.T) {
 	withSender(t, func(r *rig) {
-		entries := []state.MenuEntry{{Name: "/Export-Session"}, {Name: "export_session"}, {Name: "no good"}}
+		entries := []state.MenuEntry{{Name: "/New"}, {Name: "new"}, {Name: "export-session"}}
 		for i := range 120 {
 			entries = append(entries, state.MenuEntry{Name: fmt.Sprint("c", i), Description: strings.Repeat("😀", 200)})
 		}
 		r.sender.PublishCommands(entries)
 		time.Sleep(time.Second)
 		menu := r.Commands(r.bot)
-		r.want([]any{len(menu), menu[0], menu[1].Command}, "[100 {export_session export_session} c0]")
+		r.want([]any{len(menu), menu[0], menu[1].Command}, "[100 {new new} c0]")
 		r.want(r.client.SetCommands(r.Context(), nil), nil)
 		r.sender.PublishCommands(entries)
 		time.Sleep(time.Second)

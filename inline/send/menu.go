@@ -29,11 +29,11 @@ func (s *Sender) PublishCommands(commands []state.MenuEntry) {
 	}
 }
 
-// fitMenu leaves out a name that Inline cannot list: cut short, it would be no command at all. OpenClaw reads _ for -.
+// fitMenu leaves out a name that Inline cannot list: cut short or respelt, it would be no command at all.
 func fitMenu(entries []state.MenuEntry) []client.Command {
 	menu := []client.Command{}
 	for _, e := range entries {
-		name := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(strings.TrimSpace(e.Name), "/")), "-", "_")
+		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(e.Name), "/"))
 		listed := slices.ContainsFunc(menu, func(c client.Command) bool { return c.Name == name })
 		if commandName.MatchString(name) && !listed && len(menu) < maxCommands {
 			menu = append(menu, client.Command{Name: name, Description: cmp.Or(label(e.Description, maxDescription), name)})
