@@ -58,7 +58,8 @@ func oddLine(random *rand.Rand) string {
 			fields = append(fields, fmt.Sprintf("%q:%s", name, pick(oddValues...)))
 		}
 	}
-	method := pick("hello", "ping", "inspect", "offer", "offer", "withdraw", "abort", "forget", "forget", "constructor")
+	method := pick("hello", "ping", "inspect", "offer", "offer", "withdraw", "abort", "forget", "forget", "constructor",
+		"upload", "discard", "note")
 	line := fmt.Sprintf(`{%s"method":%s,"params":%s}`,
 		pick("", `"id":`+mostly("2")+","), mostly(`"`+method+`"`), mostly("{"+strings.Join(fields, ",")+"}"))
 	if random.IntN(20) == 0 {
