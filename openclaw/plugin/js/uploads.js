@@ -19,7 +19,7 @@ const folder = (account) => join(account.dir, "tmp");
  * @param {Account} account
  * @param {string} id
  */
-const pathOf = (account, id) => join(folder(account), PREFIX + Buffer.from(id).toString("hex"));
+const pathOf = (account, id) => join(folder(account), PREFIX + Buffer.from(String(id)).toString("hex"));
 
 /**
  * @param {string} path
@@ -34,6 +34,7 @@ async function expectSize(path, size) {
  * @param {{id: string, offset: number, data: string}} chunk
  */
 export async function upload(account, { id, offset, data }) {
+  if (typeof data !== "string") throw new Error("an upload needs data");
   const path = pathOf(account, id);
   if (offset) await expectSize(path, offset);
   else await mkdir(folder(account), { recursive: true, mode: 0o700 });
