@@ -123,7 +123,10 @@ func newClient(opts Options) *client.Client {
 }
 
 func newSender(opts Options, store *state.Store, server client.Caller) (*send.Sender, error) {
-	return send.New(send.Options{Store: store, Server: server, ChunkLimit: opts.Account.TextChunkLimit, Log: opts.Log})
+	return send.New(send.Options{
+		Store: store, Server: server, ChunkLimit: opts.Account.TextChunkLimit, PlainText: opts.Account.Posting.PlainText,
+		AtParagraphs: opts.Account.Posting.AtParagraphs, MediaMax: opts.Account.Conversation.MediaMax, Log: opts.Log,
+	})
 }
 
 // checkOwner refuses foreign state without waiting for Inline.

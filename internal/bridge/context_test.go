@@ -181,7 +181,7 @@ func TestAttachments(t *testing.T) {
 		for _, kind := range []inlinetest.FileKind{inlinetest.Photo, inlinetest.Video, inlinetest.Document, inlinetest.Voice} {
 			r.inline.Say(dm, r.alice, "caption", inlinetest.Attach(inlinetest.File{Kind: kind, Name: "a.jpg", MIME: "image/jpeg", Data: data}))
 			r.settle()
-			r.inline.SetClockOffset(r.inline.Now().Sub(time.Now()) + 8*24*time.Hour) // the link expires
+			r.inline.SetClockOffset(time.Until(r.inline.Now()) + 8*24*time.Hour) // the link expires
 			in, v := r.decideNext(dm)
 			file, err := v.File.Open(r.t.Context())
 			if err != nil {
