@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -23,10 +24,12 @@ func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (
 	for err == nil {
 		// Not io.ReadFull, which reports a download that was cut short just as it does the last chunk.
 		filled := 0
-		for n := 0; filled < len(buffer) && err == nil; filled += n {
+		for filled < len(buffer) && err == nil {
+			var n int
 			n, err = source.Read(buffer[filled:])
+			filled += n
 		}
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("fetch its file: %w", err)
 		}
 		chunk.Data = buffer[:filled]
