@@ -75,7 +75,7 @@ func Open(opts Options) (*Bridge, error) {
 	}
 	b.dispatcher = dispatch.New(dispatch.Options{
 		Settings: opts.Account.AgentSettings(), Commands: commands,
-		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist,
+		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist, Names: b.monitor.SetNames,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})
 	store.Watch(state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake, Withdrawn: b.sender.Restart})
