@@ -12,6 +12,7 @@ type Taken struct {
 	Text    uint64 `json:"text"`              // a hash
 	Replay  bool   `json:"replay,omitempty"`  // it came in a page, so Seq may not be its own
 	Deleted bool   `json:"deleted,omitempty"` // its id is free to be used again
+	Unheard bool   `json:"unheard,omitempty"` // it was kept on a chance, and has not turned out to be for the agent
 }
 
 // Taken reads the marker for a message id.

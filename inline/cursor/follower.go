@@ -35,6 +35,8 @@ type Sink interface {
 	Apply(tx *state.Tx, chat state.Chat, update *pb.Update, replayed bool)
 	// Press gets each button press once.
 	Press(tx *state.Tx, chat state.Chat, update *pb.Update)
+	// Skipped says that some of the chat's updates will never be applied, or that the server has taken some back.
+	Skipped(chat int64)
 	// Gap reports seqs that Inline no longer has, and whether messages are missing from its history too.
 	Gap(tx *state.Tx, chat state.Chat, gap state.Gap, messagesMissing bool)
 	// Meet passes on the users that lookups happen to name. It runs outside transactions as well.

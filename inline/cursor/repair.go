@@ -110,6 +110,7 @@ func (f *Follower) recover(ctx context.Context, s *stream, next *pb.Update) erro
 		f.Log.Info("Inline left updates out; read the chat's history instead", "chat", chat.ID, "afterSeq", gap.From-1, "messages", recovered)
 	}
 	return f.commit(func(tx *state.Tx) {
+		f.Sink.Skipped(chat.ID)
 		// A later message's id shows whether the other seqs were only edits and the like. A lone one is most likely a
 		// row that the server cannot render.
 		unaccounted := gap.To - gap.From + 1 - recovered
@@ -145,6 +146,7 @@ func (f *Follower) repair(ctx context.Context, s *stream, seq int64) (restarted 
 	}
 	f.Log.Warn("the cursor was beyond the server's head; reading the chat again for what is new", "chat", id, "cursor", seq, "head", head)
 	return true, f.commit(func(tx *state.Tx) {
+		f.Sink.Skipped(id)
 		// Seqs no longer tell what was seen, but dates do, and markers settle the last second.
 		s.chat.Floor = max(s.chat.Floor, s.chat.Date)
 		s.chat.Seq, s.chat.LastMessage, s.chat.Hole = 0, 0, state.Gap{}

@@ -43,13 +43,14 @@ func (f *Follower) syncUser(ctx context.Context) error {
 
 	moved := false
 	w := walker{Follower: f, bucket: userBucket, seq: seq, apply: func(pages []page, _ bool) error {
-		if err := f.describePressed(ctx, pages); err != nil {
+		described, err := f.describePressed(ctx, pages)
+		if err != nil {
 			return err
 		}
 		return f.commit(func(tx *state.Tx) {
 			for _, p := range pages {
 				for _, u := range p.GetUpdates() {
-					f.applyUserUpdate(tx, u)
+					f.applyUserUpdate(tx, u, described)
 				}
 				f.meta.UserSeq = p.GetSeq()
 			}
@@ -87,27 +88,31 @@ func (f *Follower) syncUser(ctx context.Context) error {
 	})
 }
 
-// describePressed looks up the chats in which buttons were pressed, since a DM has other rules than a group.
-func (f *Follower) describePressed(ctx context.Context, pages []page) error {
+// describePressed looks up the chats in which buttons were pressed, since a DM has other rules than a group. It returns
+// those that the bot can reach: a removal earlier in the same pages outdates a description, and must not lose a later press.
+func (f *Follower) describePressed(ctx context.Context, pages []page) (map[int64]bool, error) {
+	described := map[int64]bool{}
 	for _, p := range pages {
 		for _, u := range p.GetUpdates() {
 			if id := u.GetMessageActionInvoked().GetChatId(); id > 0 {
 				var s *stream
 				f.locked(func() { s = f.discover(id) })
-				if err := f.describe(ctx, s); err != nil && !client.NoAccess(err) {
-					return err
+				err := f.describe(ctx, s)
+				if err != nil && !client.NoAccess(err) {
+					return nil, err
 				}
+				described[id] = err == nil
 			}
 		}
 	}
-	return nil
+	return described, nil
 }
 
-func (f *Follower) applyUserUpdate(tx *state.Tx, u *pb.Update) {
+func (f *Follower) applyUserUpdate(tx *state.Tx, u *pb.Update, described map[int64]bool) {
 	f.progress.Updates++
 	switch kind := u.GetUpdate().(type) {
 	case *pb.Update_MessageActionInvoked:
-		if s := f.streams[kind.MessageActionInvoked.GetChatId()]; s != nil && s.chat.Described {
+		if s := f.streams[kind.MessageActionInvoked.GetChatId()]; s != nil && described[s.chat.ID] {
 			f.Sink.Press(tx, s.chat, u)
 		}
 	case *pb.Update_ChatOpen:

@@ -44,9 +44,7 @@ func (m *Monitor) edit(tx *state.Tx, chat state.Chat, u *pb.Update, replayed boo
 	message := u.GetEditMessage().GetMessage()
 	taken, ok := tx.Taken(chat.ID, message.GetId())
 	if !ok || taken.Deleted || taken.Sender != message.GetFromId() || taken.Date != message.GetDate() {
-		// With no marker, only a message that is too recent to have lost one can be known not to have run.
-		recent := message.GetId() > chat.LastMessage-state.TakenWindow && message.GetDate() >= max(chat.Floor, tx.Meta().Imported)
-		if (!ok || taken.Deleted) && recent && message.GetMentioned() && chat.User == 0 && message.GetEditDate() >= u.GetDate()-editLag {
+		if (!ok || taken.Deleted) && addsMention(tx, chat, u) {
 			m.take(tx, chat, message, u, replayed)
 		}
 		return
@@ -59,9 +57,33 @@ func (m *Monitor) edit(tx *state.Tx, chat state.Chat, u *pb.Update, replayed boo
 
 	edited := m.envelope(chat, taken.Sender, message.GetId(), taken.Date)
 	m.address(&edited, message)
-	if m.fill(&edited, message); !revise(tx, taken, &edited) {
+	m.fill(&edited, message)
+	switch {
+	case revise(tx, taken, &edited):
+	case taken.Unheard && addsMention(tx, chat, u):
+		tx.RemoveTaken(chat.ID, message.GetId())
+		m.take(tx, chat, message, u, replayed)
+	case !taken.Unheard:
 		m.note(tx, chat, taken.Sender, message.GetId(), u.GetDate(), "e", "edited their message %d, which now reads %.*q", message.GetId(), noteText, edited.Body)
 	}
+}
+
+// addsMention reports whether an edit makes a request of a message that has not run.
+func addsMention(tx *state.Tx, chat state.Chat, u *pb.Update) bool {
+	message := u.GetEditMessage().GetMessage()
+	// Only a message that is too recent to have lost its marker can be known not to have run.
+	return message.GetMentioned() && chat.User == 0 && message.GetEditDate() >= u.GetDate()-editLag &&
+		message.GetId() > chat.LastMessage-state.TakenWindow && message.GetDate() >= max(chat.Floor, tx.Meta().Imported)
+}
+
+// heard notes, before the hand-over, that a message without a mention is for the agent, so that no edit runs it again.
+func (m *Monitor) heard(in *state.Inbound) error {
+	return m.opts.Store.Update(func(tx *state.Tx) {
+		if marker, _ := tx.Taken(in.Chat, in.MessageID); marker.Unheard {
+			marker.Unheard = false
+			tx.PutTaken(in.Chat, in.MessageID, marker)
+		}
+	})
 }
 
 // delete keeps a deleted request from running, and tells the agent if it has run.
@@ -77,7 +99,9 @@ func (m *Monitor) delete(tx *state.Tx, chat state.Chat, message int64, u *pb.Upd
 	}
 	taken.Deleted = true
 	tx.PutTaken(chat.ID, message, taken)
-	m.note(tx, chat, taken.Sender, message, u.GetDate(), "d", "had their message %d deleted", message)
+	if !taken.Unheard {
+		m.note(tx, chat, taken.Sender, message, u.GetDate(), "d", "had their message %d deleted", message)
+	}
 }
 
 // revise changes a request that waits or is parked, and reports whether there was one. One that is left empty goes.

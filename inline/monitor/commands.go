@@ -61,8 +61,8 @@ func (m *Monitor) setThreadMode(in *state.Inbound, argument string, h *state.Hab
 }
 
 func splitCommand(command string) (name, argument string) {
-	word := firstWord(command)
-	return strings.ToLower(strings.TrimPrefix(word, "/")), strings.TrimSpace(command[len(word):])
+	word, _, _ := strings.Cut(firstWord(command), ":") // OpenClaw reads "/name: argument" too
+	return strings.ToLower(strings.TrimPrefix(word, "/")), strings.TrimSpace(strings.TrimPrefix(command[len(word):], ":"))
 }
 
 // obey runs one of our own commands if the verdict allows it. Doing it twice changes nothing more.
@@ -88,8 +88,8 @@ func (m *Monitor) threadMode(in *state.Inbound, h state.Habits) config.ThreadMod
 }
 
 var (
-	asksForThread  = regexp.MustCompile(`(?i)\b((reply|answer|respond|continue|move (this|it)|take (this|it))\b[^.?!\n]{0,30}\b(in|into|to) (an? )?(new |separate |reply )?thread|(start|open|create|make|use) an? (new |separate |reply )?thread\b([.,!?:]|$| for| on| about| and| please))`)
-	refusesThreads = regexp.MustCompile(`(?i)\b(don['’]?t|do not|never|not|no need to|without)\b[^.?!\n]{0,30}\bthread`)
+	asksForThread  = regexp.MustCompile(`(?i)\b((reply|answer|respond|continue|move (this|it)|take (this|it))\b[^.?!\n]{0,30}\b(in|into|to) (an? )?(new |separate |reply )?thread\b|(start|open|create|make|use) an? (new |separate |reply )?thread\b([.,!?:]|$| for| on| about| and| please))`)
+	refusesThreads = regexp.MustCompile(`(?i)\b(don['’]?t|do not|never|not|no need to|without)\b[^.,;?!\n]{0,30}\bthread`)
 )
 
 // openThread returns the reply thread in which the request is to be answered, or 0 for its own chat.

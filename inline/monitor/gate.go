@@ -15,16 +15,21 @@ import (
 func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standing) (v state.Verdict, err error) {
 	var chat state.Chat
 	var habits state.Habits
+	var marker state.Taken
 	err = m.opts.Store.View(func(tx *state.Tx) {
 		chat, _ = tx.Chat(in.Chat)
 		habits = tx.Habits(in.Chat)
+		marker, _ = tx.Taken(in.Chat, in.MessageID)
 	})
 	if err = cmp.Or(err, m.vouch(in, s)); err != nil {
 		return v, err
 	}
 	name, _ := splitCommand(in.Command)
 	s.Command = s.Command || ownCommands[name] != nil
-	if v, err = m.judge(ctx, in, s, chat, habits); err != nil {
+	if v, err = m.judge(ctx, in, s, chat, habits); err == nil && v.Action == state.Run && marker.Unheard {
+		err = m.heard(in)
+	}
+	if err != nil {
 		return state.Verdict{}, err
 	}
 

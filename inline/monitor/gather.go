@@ -75,7 +75,7 @@ func (m *Monitor) merge(tx *state.Tx, chat int64, id uint64) {
 			break
 		}
 		parts, merged = append(parts, partsOf(&next)...), append(merged, next)
-		head.Arrived, lastDate = next.Arrived, next.Date
+		head.Arrived, head.Mentioned, lastDate = next.Arrived, head.Mentioned || next.Mentioned, next.Date
 	}
 	if len(merged) == 0 {
 		return
@@ -83,7 +83,7 @@ func (m *Monitor) merge(tx *state.Tx, chat int64, id uint64) {
 	for _, next := range merged {
 		tx.RemoveInbound(&next)
 		if marker, ok := tx.Taken(chat, next.MessageID); ok && marker.Record == next.ID {
-			marker.Record = head.ID
+			marker.Record, marker.Unheard = head.ID, false
 			tx.PutTaken(chat, next.MessageID, marker)
 		}
 	}

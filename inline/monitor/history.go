@@ -64,7 +64,8 @@ func (h *history) apply(chat int64, u *pb.Update) {
 	}
 	if m != nil && m.GetServiceMessage() == nil {
 		t.touch(m.GetId())
-		if _, has := t.find(m.GetId()); has || u.GetNewMessage() != nil && (t.whole || len(t.lines) == 0 || m.GetId() > t.lines[0].MessageID) {
+		if _, has := t.find(m.GetId()); has || t.touched != nil ||
+			u.GetNewMessage() != nil && (t.whole || len(t.lines) == 0 || m.GetId() > t.lines[0].MessageID) {
 			t.put(shortened(h.lineOf(m)))
 		}
 	}

@@ -54,12 +54,14 @@ type Monitor struct {
 	history *history
 	asides  chan aside
 	told    *lru.Cache[string, struct{}] // what the log has said once already
+	counted *lru.Cache[uint64, int]      // what countBot found, by record
 }
 
 // New returns a monitor that has looked over what waits in the inbox.
 func New(opts Options) (*Monitor, error) {
 	told, _ := lru.New[string, struct{}](1024) // fails only for a size below 1
 	m := &Monitor{opts: opts, rules: rules{opts.Access}, people: newDirectory(opts.Server), asides: make(chan aside, maxAsides), told: told}
+	m.counted, _ = lru.New[uint64, int](1024)
 	m.history = newHistory(opts.Server, m.lineOf)
 	return m, opts.Store.Update(func(tx *state.Tx) {
 		m.rescreen(tx)
@@ -100,10 +102,12 @@ func (m *Monitor) Apply(tx *state.Tx, chat state.Chat, u *pb.Update, replayed bo
 	}
 }
 
+// Skipped drops what is remembered of a chat's messages, which may have been edited or deleted unseen.
+func (m *Monitor) Skipped(chat int64) { m.history.forget(chat) }
+
 // Gap lists seqs that could not be recovered, and tells a chat that uses the bot if messages went with them.
 func (m *Monitor) Gap(tx *state.Tx, chat state.Chat, gap state.Gap, messagesMissing bool) {
 	m.opts.Log.Warn("Inline no longer has some updates of a chat", "chat", chat.ID, "from", gap.From, "to", gap.To, "messagesMissing", messagesMissing)
-	m.history.forget(chat.ID)
 	used := tx.AnyTaken(chat.ID)
 	if used || gap.Pruned || gap.From > 1 {
 		tx.Park(state.Parked{Reason: "Inline no longer has these updates, and its history does not account for all of them", Gap: &gap})

@@ -103,6 +103,9 @@ func (m *Monitor) personWrote(tx *state.Tx, in *state.Inbound) {
 
 // countBot counts a request once, however often it is decided. It goes by turns and not by time, so a slow loop ends too.
 func (m *Monitor) countBot(in *state.Inbound) (turns int, err error) {
+	if turns, counted := m.counted.Get(in.ID); counted {
+		return turns, nil
+	}
 	err = m.opts.Store.Update(func(tx *state.Tx) {
 		if !in.Sender.Bot {
 			m.personWrote(tx, in)
@@ -115,5 +118,8 @@ func (m *Monitor) countBot(in *state.Inbound) (turns int, err error) {
 			turns = h.BotTurns
 		})
 	})
+	if err == nil {
+		m.counted.Add(in.ID, turns)
+	}
 	return turns, err
 }

@@ -64,5 +64,27 @@ func TestOnlyAnApproverCanPressApprove(t *testing.T) {
 		r.settle()
 		r.wantRan("/approve 1 allow-once")
 		r.wantToast(approver, false)
+
+		const colon = "/approve: 1 allow-once"
+		in := state.Inbound{Chat: r.dm(r.alice), Direct: true, Sender: state.Person{ID: r.alice.ID}, Body: colon, Command: colon}
+		if v, err := r.daemon.monitor.Decide(r.t.Context(), &in, state.Standing{Command: true}); err != nil || v.Action != state.RefuseCommand {
+			t.Errorf("%q: %+v, %v", colon, v, err)
+		}
+	})
+}
+
+func TestPressCountsAfterTheBotWasRemovedAndAddedAgain(t *testing.T) {
+	withRig(t, setup{inline: inlinetest.Options{August: true}}, func(r *rig) {
+		r.start()
+		group := r.group()
+		press := r.postButton(group, "deploy")
+		r.away(func() {
+			r.inline.RemoveParticipant(group, r.bot)
+			r.settle()
+			r.inline.AddParticipant(group, r.bot)
+			r.settle()
+			press(r.alice)
+		})
+		r.wantRan("deploy")
 	})
 }

@@ -217,3 +217,31 @@ func TestVoiceWaitsForItsTranscript(t *testing.T) {
 		r.wantRan("spoken words", "")
 	})
 }
+
+func TestContextDropsWhatWasDeletedInPrunedUpdates(t *testing.T) {
+	talking(t, nil, func(r *rig, group int64) {
+		r.claw.Crash()
+		secret := r.inline.Say(group, r.bob, "a password")
+		r.ask(group, r.alice, "warm")
+		r.wantContext(group, "history Bob: a password")
+		r.inline.Down()
+		r.inline.Delete(group, secret)
+		r.inline.Prune(group, r.inline.Head(group))
+		r.ask(group, r.alice, "now")
+		r.inline.Up()
+		r.pass(time.Minute)
+		r.wantContext(group, "history Alice: warm")
+	})
+}
+
+func TestContextKeepsAMessageThatIsEditedWhileItIsFetched(t *testing.T) {
+	talking(t, nil, func(r *rig, group int64) {
+		edited := r.inline.Say(group, r.bob, "tpyo")
+		r.settle()
+		r.inline.SetFaults(inlinetest.Faults{Latency: 200 * time.Millisecond})
+		r.claw.Crash()
+		r.ask(group, r.alice, "hello")
+		time.AfterFunc(3*time.Second+10*time.Millisecond, func() { r.inline.Edit(group, edited, "typo") })
+		r.wantContext(group, "history Bob: typo")
+	})
+}

@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"inline-bridge/inline/inlinetest"
+	"inline-bridge/internal/config"
 	"inline-bridge/openclaw/plugintest"
 	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
@@ -106,6 +108,12 @@ func simulate(t *testing.T, seed uint64, script func(*simulation)) {
 		r.inline.AddMember(r.space, s.other)
 		r.opts.Account.Access.AllowFrom.IDs = append(r.opts.Account.Access.AllowFrom.IDs, s.other.ID)
 		r.opts.Account.Conversation.ThreadNeedsMention = true // or chatter would wake it
+		if seed%3 == 2 {
+			r.opts.Account.Conversation.Debounce = 500 * time.Millisecond
+		}
+		if seed%5 == 4 {
+			r.opts.Account.Conversation.ThreadMode = config.ThreadAlways
+		}
 		r.onCommit = s.countCommit
 		for _, u := range s.everyone() {
 			s.rooms = append(s.rooms, &room{id: r.dm(u), people: []inlinetest.User{u}, direct: true, nested: true})
@@ -298,11 +306,27 @@ func (s *simulation) heal() {
 	s.pass(5 * time.Minute)
 }
 
-func (s *simulation) check() {
-	ran := map[int64][]string{}
+// turns lists the tags that ran, by the room that asked and by the chat that they ran in. It checks the answers in threads
+// that the daemon opened.
+func (s *simulation) turns() (byRoom, byChat map[int64][]string) {
+	byRoom, byChat = map[int64][]string{}, map[int64][]string{}
 	for _, m := range s.claw.Ran() {
-		ran[m.Chat] = append(ran[m.Chat], tagPattern.FindString(m.Body))
+		tags, asked := tagPattern.FindAllString(m.Body, -1), m.Chat
+		if !slices.ContainsFunc(s.rooms, func(r *room) bool { return r.id == m.Chat }) {
+			asked = m.Parent
+		}
+		byRoom[asked], byChat[m.Chat] = append(byRoom[asked], tags...), append(byChat[m.Chat], tags...)
 	}
+	for chat, want := range byChat {
+		if got := tagPattern.FindAllString(strings.Join(s.posts(chat), " "), -1); byRoom[chat] == nil && !slices.Equal(got, want) {
+			s.t.Errorf("thread %d has answers to %v, want %v", chat, got, want)
+		}
+	}
+	return byRoom, byChat
+}
+
+func (s *simulation) check() {
+	ran, inChat := s.turns()
 	for _, r := range s.rooms {
 		got := ran[r.id]
 		var want, answered []string
@@ -315,12 +339,14 @@ func (s *simulation) check() {
 			s.t.Errorf("chat %d dispatched\n%v, want\n%v", r.id, got, want)
 		}
 		for _, text := range s.posts(r.id) {
-			if tag := tagPattern.FindString(text); tag != "" || r.people[0] != s.mallory {
-				answered = append(answered, tag)
+			if tags := tagPattern.FindAllString(text, -1); tags != nil {
+				answered = append(answered, tags...)
+			} else if r.people[0] != s.mallory {
+				answered = append(answered, text)
 			}
 		}
-		if !slices.Equal(answered, got) {
-			s.t.Errorf("chat %d has answers to\n%v, want\n%v", r.id, answered, got)
+		if !slices.Equal(answered, inChat[r.id]) {
+			s.t.Errorf("chat %d has answers to\n%v, want\n%v", r.id, answered, inChat[r.id])
 		}
 	}
 	s.wantDepths(state.Depths{})

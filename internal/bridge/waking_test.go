@@ -10,6 +10,7 @@ import (
 	"inline-bridge/inline/inlinetest"
 	"inline-bridge/internal/config"
 	pb "inline-bridge/proto"
+	"inline-bridge/state"
 )
 
 func TestReplyToTheBotWakesItIfAllowed(t *testing.T) {
@@ -114,6 +115,8 @@ func TestThreadModes(t *testing.T) {
 			{"is this thread safe?", false},
 			{"don't answer in a thread", false},
 			{"please reply in a thread", true},
+			{"I am not sure, reply in a thread", true},
+			{"move it to a threadpool", false},
 			{"/threadreply thread", false},
 			{"anything", true},
 			{"/threadreply MAIN", false},
@@ -175,6 +178,35 @@ func TestAcknowledgement(t *testing.T) {
 		}
 		if !slices.Equal(got, []string{"1👀"}) {
 			t.Errorf("reactions %q", got)
+		}
+	})
+}
+
+func TestEditAddsAMentionToAMessageThatWasWeighedAndIgnored(t *testing.T) {
+	talking(t, func(a *config.Account) { a.Conversation.ReplyWakes = true }, func(r *rig, group int64) {
+		own, other := r.inline.Say(group, r.bot, "a cron job"), r.inline.Say(group, r.bob, "hi")
+		ignored := r.inline.Say(group, r.alice, "to Bob", inlinetest.ReplyTo(other))
+		answered := r.inline.Say(group, r.alice, "to the bot", inlinetest.ReplyTo(own))
+		for _, text := range []string{"now for you", "and a typo less"} {
+			r.settle()
+			r.inline.Edit(group, ignored, r.bot.Mention()+" "+text)
+			r.inline.Edit(group, answered, r.bot.Mention()+" again "+text)
+		}
+		r.settle()
+		r.wantRan("to the bot", "now for you")
+	})
+}
+
+func TestBotsRequestCountsOnceHoweverOftenItIsDecided(t *testing.T) {
+	talking(t, func(a *config.Account) { a.Access.AllowBots, a.Access.GroupPolicy = config.BotMentions, config.Open }, func(r *rig, group int64) {
+		for i := range 30 {
+			in := state.Inbound{
+				ID: uint64(1 + i%2), Chat: group, Date: r.inline.Now().Unix(), Body: "beep", Mentioned: true,
+				Sender: state.Person{ID: 999, Bot: true, LookedUp: true},
+			}
+			if v, err := r.daemon.monitor.Decide(r.t.Context(), &in, state.Standing{}); err != nil || v.Action != state.Run {
+				r.t.Fatalf("decision %d: %+v, %v", i, v, err)
+			}
 		}
 	})
 }
