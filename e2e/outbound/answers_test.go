@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
@@ -67,13 +68,13 @@ func (w *world) testRefusedFile(t *testing.T) {
 	w.restart(t, object{"mediaMaxMb": 0.5})
 	for _, path := range []string{
 		w.file(t, "private/notes.env", []byte("KEY=1")),
+		w.file(t, "private/photo.png", picture(t)),
 		filepath.Join(w.home.Dir, "workspace", "missing.png"),
 		w.file(t, "workspace/large.pdf", bytes.Repeat([]byte("%PDF-1.4\n"), 100_000)),
 	} {
 		chat := w.ask(step{Text: "The text\nMEDIA:" + path})
 		w.settle(t)
 		said := strings.Join(w.Texts(chat, w.Bot), "\n")
-		t.Logf("%q", said)
 		hasFile := slices.ContainsFunc(w.MessagesFrom(chat, w.Bot), func(m inlinetest.Message) bool { return m.File != nil })
 		if hasFile || !strings.HasPrefix(said, "The text\n") || strings.Contains(said, w.home.Dir) {
 			t.Errorf("%s: want the text and a sentence, and no file or path; got %q", filepath.Base(path), said)
@@ -94,10 +95,14 @@ func (w *world) testMessageTool(t *testing.T) {
 }
 
 func (w *world) testMessageSend(t *testing.T) {
-	photo := picture(t)
+	photo, quoted := picture(t), w.Say(w.lobby, w.Bot, "Earlier")
 	w.home.Run(t, "openclaw", "message", "send", "--channel", "inline", "--target", fmt.Sprint("chat:", w.lobby),
-		"--message", "From the shell", "--media", w.file(t, "workspace/shell.png", photo), "--force-document")
-	wantFile(t, w.await(t, w.lobby, "From the shell"), "From the shell", inlinetest.Document, photo)
+		"--message", "From the shell", "--media", w.file(t, "workspace/shell.png", photo), "--force-document",
+		"--silent", "--reply-to", fmt.Sprint(quoted))
+	got := w.await(t, w.lobby, "From the shell")
+	if wantFile(t, got, "From the shell", inlinetest.Document, photo); !got.Silent || got.ReplyTo != quoted {
+		t.Errorf("silent: %v, in reply to %d; want a silent reply to %d", got.Silent, got.ReplyTo, quoted)
+	}
 	w.home.Run(t, "openclaw", "agent", "--agent", "main", "--channel", "inline", "--deliver", "--message", w.model.Add(step{Text: "To the default"}))
 	w.await(t, w.lobby, "To the default")
 }
@@ -121,19 +126,23 @@ func (w *world) testApproval(t *testing.T) {
 		return err == nil
 	}
 	chat := w.ask(step{Tool: "exec", Arguments: object{"command": "touch " + proof}}, step{Text: "It ran"})
-	w.press(t, chat, w.alice, "Allow Once")
+	press := w.press(t, chat, w.alice, "Allow Once")
 	w.await(t, w.DM(w.owner, w.Bot), "touch "+proof)
-	if w.await(t, chat, "aren't allowed"); ran() {
+	w.until(t, chat, "the refusal", func() bool {
+		toast, _ := w.Answer(w.Bot, press)
+		return toast != ""
+	})
+	if ran() {
 		t.Fatal("a member who is no approver released the command")
 	}
 	w.press(t, chat, w.owner, "Allow Once")
 	w.until(t, chat, "the command to run", ran)
 	w.await(t, chat, "It ran")
-	t.Logf("%q", w.Texts(chat, w.Bot))
 }
 
 func (w *world) testFailures(t *testing.T) {
-	chats := map[string]int64{}
+	chats, arrived := map[string]int64{}, make(chan struct{})
+	rest, release := gate(t)
 	for want, failure := range map[string]step{
 		"too long":   {Status: 400, Text: "This model's maximum context length is 8192 tokens."},
 		"rate limit": {Status: 429, Text: "Rate limit reached."},
@@ -142,8 +151,17 @@ func (w *world) testFailures(t *testing.T) {
 	} {
 		failure.Text += " " + harness.Secret
 		chats[want] = w.group()
-		w.Say(chats[want], w.owner, "@clawbot "+w.model.Add(failure))
+		w.Say(chats[want], w.owner, "@clawbot "+w.model.Add(step{Until: arrived}, step{Until: rest}, failure))
 	}
+	for range chats { // after the first failure, OpenClaw would not ask the model again
+		select {
+		case arrived <- struct{}{}:
+		case <-time.After(patience):
+			t.Fatal("a request did not reach the model")
+		}
+	}
+	close(arrived)
+	release()
 	w.settle(t)
 	for want, chat := range chats {
 		if got := w.Texts(chat, w.Bot); len(got) != 1 || !strings.Contains(got[0], want) || strings.Contains(got[0], harness.Secret) {

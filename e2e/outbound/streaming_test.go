@@ -3,6 +3,7 @@
 package outbound
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,12 @@ import (
 )
 
 var partial = object{"streaming": true}
+
+// gate holds the model up, until the test's end at the latest: a turn that ran on would stall the next tests.
+func gate(t *testing.T) (<-chan struct{}, func()) {
+	ctx, release := context.WithCancel(t.Context())
+	return ctx.Done(), release
+}
 
 // overhear gives every text that the bot has sent or edited since, drafts that it removed again included.
 func (w *world) overhear(t *testing.T) func() []string {
@@ -38,7 +45,8 @@ func (w *world) overhear(t *testing.T) func() []string {
 
 func (w *world) testStreaming(t *testing.T) {
 	w.restart(t, partial)
-	second, last := make(chan struct{}), make(chan struct{})
+	second, releaseSecond := gate(t)
+	last, releaseLast := gate(t)
 	steps := []step{{Text: "First"}, {Until: second}, {Text: " second"}, {Until: last}}
 	whole := "First second"
 	for i := range 2000 {
@@ -48,12 +56,12 @@ func (w *world) testStreaming(t *testing.T) {
 	chat := w.ask(steps...)
 	draft := w.await(t, chat, "First")
 	w.restart(t, partial)
-	close(second)
+	releaseSecond()
 	w.await(t, chat, "First second")
 
 	w.ResetCalls()
 	began := time.Now()
-	close(last)
+	releaseLast()
 	if got := w.posts(t, chat, 1)[0]; got.ID != draft.ID || got.Text != whole {
 		t.Errorf("message %d holds %d characters, want %d in message %d", got.ID, len(got.Text), len(whole), draft.ID)
 	}
@@ -74,14 +82,19 @@ func (w *world) testSilence(t *testing.T) {
 
 func (w *world) testReasoning(t *testing.T) {
 	w.restart(t, partial)
-	sent, rest := w.overhear(t), make(chan struct{})
-	thoughts := []step{{Reasoning: "a private thought", Pause: time.Second}, {Text: "<think>another", Pause: time.Second}, {Text: "</think>42"}}
-	restarted := w.ask(append(slices.Clone(thoughts), step{Until: rest})...)
-	captioned := w.ask(append(slices.Clone(thoughts), step{Text: "\nMEDIA:" + w.file(t, "workspace/42.png", picture(t))})...)
-	w.await(t, restarted, "42")
+	sent := w.overhear(t)
+	rest, release := gate(t)
+	tagged := []step{{Text: "<think>a private thought", Pause: time.Second}, {Text: "</think>42"}}
+	native := []step{{Reasoning: "a private thought", Pause: time.Second}, {Text: "42"}}
+	chats := []int64{w.ask(append(tagged, step{Until: rest})...), w.ask(append(native, step{Until: rest})...)}
+	captioned := w.ask(append(tagged, step{Text: "\nMEDIA:" + w.file(t, "workspace/42.png", picture(t))})...)
+	w.await(t, captioned, "42")
+	w.await(t, chats[0], "42") // after the other kind of reasoning, OpenClaw streams nothing
 	w.restart(t, partial)
-	close(rest)
-	w.posts(t, restarted, 1)
+	release()
+	for _, chat := range chats {
+		w.posts(t, chat, 1)
+	}
 	wantFile(t, w.posts(t, captioned, 1)[0], "42", inlinetest.Photo, picture(t))
 	if got := sent(); !slices.Equal(got, []string{"42"}) {
 		t.Errorf("sent %q", got)
@@ -93,21 +106,22 @@ func (w *world) testModes(t *testing.T) {
 	for _, mode := range []struct {
 		settings object
 		first    string
-		posts    int
 	}{
-		{object{"streamMode": "block"}, paragraph, 1},
-		{object{"streaming": object{"mode": "progress"}}, "Working…", 1},
-		{object{"blockStreaming": true}, paragraph, 2},
+		{object{"streamMode": "block"}, paragraph},
+		{object{"streaming": object{"mode": "progress"}}, "Working…"},
 	} {
 		w.restart(t, mode.settings)
-		rest := make(chan struct{})
+		rest, release := gate(t)
 		chat := w.ask(step{Text: paragraph + "\n\n" + strings.Repeat("more ", 100)}, step{Until: rest}, step{Text: "the last"})
 		if got := w.await(t, chat, mode.first); got.Text != mode.first {
 			t.Errorf("%v: first shows %q", mode.settings, got.Text)
 		}
-		close(rest)
-		if got := w.posts(t, chat, mode.posts)[mode.posts-1]; !strings.HasSuffix(got.Text, "the last") {
+		release()
+		if got := w.posts(t, chat, 1)[0]; !strings.HasSuffix(got.Text, "the last") {
 			t.Errorf("%v: ends as %q", mode.settings, got.Text)
 		}
 	}
+	// With this kind of model, OpenClaw holds the blocks back until the answer is whole.
+	w.restart(t, object{"blockStreaming": true})
+	w.posts(t, w.ask(step{Text: paragraph + "\n\n"}, step{Text: paragraph + " More."}), 2)
 }

@@ -19,7 +19,7 @@ import (
 
 type object = harness.Object
 
-const patience = 40 * time.Second
+const patience = 30 * time.Second
 
 type world struct {
 	harness.Inline
@@ -45,7 +45,7 @@ func TestOutbound(t *testing.T) {
 	w.home = harness.NewHome(t, object{
 		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID)}},
 		"surfaces": object{"inline": object{"silentReply": object{"group": "allow"}}},
-		"tools":    object{"exec": object{"mode": "ask"}},
+		"tools":    object{"exec": object{"mode": "ask"}, "fs": object{"workspaceOnly": true}},
 		"models": object{"providers": object{"stub": object{"baseUrl": w.model.URL, "models": []object{
 			{"id": "echo", "name": "Echo", "contextWindow": 200000, "maxTokens": 8192},
 			{"id": "other", "name": "Other", "contextWindow": 200000, "maxTokens": 8192},
@@ -53,6 +53,7 @@ func TestOutbound(t *testing.T) {
 	})
 	w.bridge = harness.Bridge{Home: w.home, Flags: []string{"--config", filepath.Join(w.home.Dir, "bridge.json")}}
 	harness.Bridge{Home: w.home}.Run(t, "plugin", "install", "--yes")
+	w.file(t, ".openclaw/agents/main/agent/settings.json", []byte(`{"retry":{"provider":{"maxRetries":0}}}`))
 	w.home.StartGateway(t)
 	w.restart(t, nil)
 
@@ -63,12 +64,12 @@ func TestOutbound(t *testing.T) {
 	t.Run("message tool", w.testMessageTool)
 	t.Run("pickers", w.testPickers)
 	t.Run("approval", w.testApproval)
-	t.Run("failures", w.testFailures)
 	t.Run("streaming", w.testStreaming)
 	t.Run("silence", w.testSilence)
 	t.Run("reasoning", w.testReasoning)
 	t.Run("modes", w.testModes)
 	t.Run("message send", w.testMessageSend)
+	t.Run("failures", w.testFailures) // last, since OpenClaw then shuns the provider
 	w.until(t, w.lobby, "the spool to empty", func() bool { return len(w.home.PluginFiles("default")) == 0 })
 }
 
@@ -128,14 +129,14 @@ func (w *world) posts(t *testing.T, chat int64, n int) []inlinetest.Message {
 }
 
 // press waits for a button whose label holds the text, and presses it.
-func (w *world) press(t *testing.T, chat int64, by inlinetest.User, label string) {
+func (w *world) press(t *testing.T, chat int64, by inlinetest.User, label string) (interaction int64) {
 	t.Helper()
 	w.until(t, chat, "the button "+label, func() bool {
 		for _, m := range w.MessagesFrom(chat, w.Bot) {
 			for _, row := range m.Actions.GetRows() {
 				for _, action := range row.Actions {
 					if strings.Contains(action.Text, label) {
-						w.Press(chat, m.ID, by, action.ActionId)
+						interaction = w.Press(chat, m.ID, by, action.ActionId)
 						return true
 					}
 				}
@@ -143,6 +144,7 @@ func (w *world) press(t *testing.T, chat int64, by inlinetest.User, label string
 		}
 		return false
 	})
+	return interaction
 }
 
 // file writes a file under the home, and gives its path.

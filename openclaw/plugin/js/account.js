@@ -22,7 +22,7 @@ export const PROTOCOL = 1;
  * @property {() => Promise<unknown>} [endStandIn] frees the socket for that start
  * @property {Map<string, {read: Function}>} drafts the newest that is not sent yet, by target
  * @property {import("./settings.js").Settings} [settings]
- * @property {{send(frame: object): void, flush(): void, draft(claim: () => object | undefined): void}} [daemon] the one that is attached
+ * @property {{send(frame: object): void, flush(): void, draft(claim: () => object | undefined): Promise<boolean>}} [daemon] the one that is attached
  * @property {{pid?: number, problem?: string, at: number}} [health] what it last said of itself, and when
  * @property {{version: number, at: number}} [mismatch] the last daemon that was turned away for its version
  */

@@ -33,14 +33,21 @@ function propose(account, to, read, delay) {
   const waiting = account.drafts.get(to);
   if (waiting) return void Object.assign(waiting, { read });
   const draft = { read };
+  const wanted = () => account.drafts.get(to) === draft;
   const claim = () => {
-    if (account.drafts.get(to) !== draft) return undefined; // a message has overtaken it
+    if (!wanted()) return undefined; // a message has overtaken it
     account.drafts.delete(to);
     const shown = draft.read();
     return shown?.text ? { ...shown, to, draft: true } : undefined;
   };
+  const offer = async () => {
+    if (!wanted() || (await account.daemon?.draft(claim))) return;
+    // The daemon is away or busy with a file, so the draft waits for as long as its turn runs.
+    if (draft.read()) setTimeout(offer, DRAFT_EVERY_MS).unref();
+    else claim();
+  };
   account.drafts.set(to, draft);
-  setTimeout(() => (account.daemon ? account.daemon.draft(claim) : claim()), delay).unref();
+  setTimeout(offer, delay).unref();
 }
 
 /**

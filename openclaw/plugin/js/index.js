@@ -73,7 +73,13 @@ const channel = (config, send) => ({
   messaging,
   approvalCapability,
   commands: { nativeCommandsAutoEnabled: true, nativeSkillsAutoEnabled: true, ...modelPicker },
-  actions: { describeMessageTool: () => ({ actions: ["send"], capabilities: ["presentation"] }) },
+  // OpenClaw's plain way to its gateway drops buttons. An action keeps them, and one that we decline is sent as usual.
+  actions: {
+    describeMessageTool: () => ({ actions: ["send"], capabilities: ["presentation"] }),
+    resolveExecutionMode: () => "gateway",
+    supportsAction: () => false,
+    handleAction: () => null,
+  },
   streaming: {
     // OpenClaw reads only streaming.block.coalesce in its own file, and has no default for each account.
     get blockStreamingCoalesceDefaults() {

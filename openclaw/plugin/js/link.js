@@ -73,14 +73,16 @@ function writer(socket, { account, warn }) {
         for (const name of names) if (!offered.has(name) && !fetching && !socket.destroyed) await offerSpooled(name);
       }),
     /** @param {() => object | undefined} claim gives the draft, if it is still worth sending */
-    draft(claim) {
-      let claimed = false;
+    async draft(claim) {
+      let served = false;
       next(async () => {
-        claimed = true;
+        if (fetching) return;
+        served = true;
         const delivery = claim();
-        if (delivery && !fetching) await write(JSON.stringify({ delivery }));
+        if (delivery) await write(JSON.stringify({ delivery }));
       });
-      void queue.then(() => claimed || claim()); // or the chat's next drafts would wait behind this one for ever
+      await queue;
+      return served;
     },
   };
 }
