@@ -45,7 +45,7 @@ func NewScripts(t testing.TB) *Scripts {
 func (s *Scripts) Add(steps ...Step) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	mark := fmt.Sprint("%%script", len(s.steps))
+	mark := fmt.Sprintf("%%%%script%d", len(s.steps))
 	s.steps[mark] = steps
 	return mark
 }
