@@ -5,6 +5,7 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -146,9 +147,16 @@ func (h *Home) PluginFiles(account string) []string {
 	return files
 }
 
+// freePort stays below the range from which the system hands out ports, or any connection might take it before its server starts.
 func freePort(t testing.TB) int {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().(*net.TCPAddr).Port
+	t.Helper()
+	for range 100 {
+		port := 20_000 + 10*rand.IntN(1200) // a gateway uses the next few too
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			must(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
 }
