@@ -226,7 +226,7 @@ func (h *history) originOf(ctx context.Context, thread int64, limit int) (_ orig
 	o := origin{parent: result.GetGetChat().GetChat().GetParentChatId()}
 	if anchor := result.GetGetChat().GetAnchorMessage(); anchor != nil {
 		if o.anchor = new(h.lineOf(anchor)); limit > 0 {
-			o.before, _, err = h.read(ctx, o.parent, anchor.GetId(), limit)
+			o.before, err = h.parentHistory(ctx, thread, o.parent, anchor.GetId(), limit)
 		}
 	}
 	if live && err == nil {
@@ -235,4 +235,13 @@ func (h *history) originOf(ctx context.Context, thread int64, limit int) (_ orig
 		t.origin = &o
 	}
 	return o, true, err
+}
+
+// parentHistory gives nothing to a thread with members of its own, who may have no right to read the parent.
+func (h *history) parentHistory(ctx context.Context, thread, parent, anchor int64, limit int) (lines []state.Line, err error) {
+	result, err := h.server.Call(ctx, &pb.GetChatParticipantsInput{ChatId: thread})
+	if err == nil && len(result.GetGetChatParticipants().GetParticipants()) == 0 {
+		lines, _, err = h.read(ctx, parent, anchor, limit)
+	}
+	return lines, err
 }

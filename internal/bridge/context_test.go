@@ -245,3 +245,15 @@ func TestContextKeepsAMessageThatIsEditedWhileItIsFetched(t *testing.T) {
 		r.wantContext(group, "history Bob: typo")
 	})
 }
+
+func TestThreadWithAGuestShowsNothingMoreOfItsParent(t *testing.T) {
+	talking(t, nil, func(r *rig, _ int64) {
+		r.claw.Crash()
+		parent := r.inline.Group(r.space, "Private", r.alice, r.bot)
+		r.inline.Say(parent, r.alice, "not for Bob")
+		thread := r.inline.ReplyThread(parent, r.inline.Say(parent, r.alice, "anchor"), r.alice)
+		r.inline.AddParticipant(thread, r.bob)
+		r.ask(thread, r.alice, "hello")
+		r.wantContext(thread, "anchor Alice: anchor")
+	})
+}

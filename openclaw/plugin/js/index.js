@@ -72,6 +72,7 @@ const channel = (config, send) => ({
   groups: { resolveToolPolicy },
   messaging,
   approvalCapability,
+  agentPrompt: { messageToolCapabilities: () => ["inlineButtons"] },
   commands: { nativeCommandsAutoEnabled: true, nativeSkillsAutoEnabled: true, ...modelPicker },
   // OpenClaw's plain way to its gateway drops buttons. An action keeps them, and one that we decline is sent as usual.
   actions: {
