@@ -68,6 +68,7 @@ func (tx *Tx) ForgetChat(c Chat) {
 	if id, _ := tx.DirectChat(c.User); id == c.ID {
 		tx.remove(directBucket, key(c.User))
 	}
+	tx.remove(metaBucket, sessionKey(c.Address()))
 	tx.remove(habitsBucket, key(c.ID))
 	tx.remove(metaBucket, overdueKey(c.ID))
 	tx.remove(chatBucket, key(c.ID))

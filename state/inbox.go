@@ -56,14 +56,7 @@ func (tx *Tx) Waiting(chat int64) iter.Seq[Inbound] {
 }
 
 // WaitingAtLeast reports whether a chat has n messages or more in the inbox.
-func (tx *Tx) WaitingAtLeast(chat int64, n int) bool {
-	for range tx.entries(inboxBucket, key(chat), key(chat)) {
-		if n--; n == 0 {
-			return true
-		}
-	}
-	return false
-}
+func (tx *Tx) WaitingAtLeast(chat int64, n int) bool { return tx.count(inboxBucket, key(chat), n) == n }
 
 // Inbox yields every waiting message, chat by chat.
 func (tx *Tx) Inbox() iter.Seq[Inbound] { return records[Inbound](tx, inboxBucket, nil, nil) }

@@ -17,6 +17,9 @@ func (tx *Tx) Park(p Parked) {
 		tx.RemoveOutbound(&p.Outbound[i])
 		tx.releaseDraft(&p.Outbound[i])
 	}
+	if p.Chore != nil {
+		tx.RemoveChore(p.Chore)
+	}
 	p.At = time.Now()
 	tx.PutParked(p)
 }
@@ -41,6 +44,9 @@ func (tx *Tx) DropParked(id uint64) { tx.remove(parkedBucket, key(int64(id))) }
 // Retry puts an entry's work back at the end of its queue.
 func (tx *Tx) Retry(p Parked) {
 	tx.DropParked(p.ID)
+	if p.Chore != nil {
+		tx.AddChore(p.Chore)
+	}
 	if in := p.Inbound; in != nil {
 		in.Released = true
 		tx.AddInbound(in)
@@ -60,10 +66,11 @@ type Depths struct {
 	Inbox  int `json:"inbox"`
 	Outbox int `json:"outbox"`
 	Parked int `json:"parked"`
+	Log    int `json:"log"` // rows, memories and summaries for supaclaw
 }
 
 // Depths counts the committed records of each queue.
 func (tx *Tx) Depths() Depths {
 	count := func(bucket string) int { return tx.bucket(bucket).Stats().KeyN }
-	return Depths{Inbox: count(inboxBucket), Outbox: count(outboxBucket), Parked: count(parkedBucket)}
+	return Depths{Inbox: count(inboxBucket), Outbox: count(outboxBucket), Parked: count(parkedBucket), Log: count(choreBucket)}
 }

@@ -69,13 +69,14 @@ type Person struct {
 	LookedUp bool   `json:"lookedUp,omitempty"` // false while only the id is known
 }
 
-// Parked is work that could not be done and waits for the operator. One of Inbound, Outbound and Gap is set.
+// Parked is work that could not be done and waits for the operator. One of Inbound, Outbound, Chore and Gap is set.
 type Parked struct {
 	ID       uint64     `json:"id"` // set by Park; a request keeps the ID that it had in the inbox
 	Reason   string     `json:"reason"`
 	At       time.Time  `json:"at"`
 	Inbound  *Inbound   `json:"inbound,omitempty"`
 	Outbound []Outbound `json:"outbound,omitempty"` // the parts that were not posted
+	Chore    *Chore     `json:"chore,omitempty"`
 	Gap      *Gap       `json:"gap,omitempty"`
 }
 

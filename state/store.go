@@ -34,6 +34,7 @@ type Store struct {
 type Watchers struct {
 	Inbox     func(chat int64) // a record was added, changed, withdrawn or released
 	Outbox    func(to Address)
+	Chores    func(lane Lane)
 	Withdrawn func(to Address) // a message that may be on its way must no longer be posted
 }
 

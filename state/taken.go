@@ -21,12 +21,7 @@ func (tx *Tx) Taken(chat, message int64) (Taken, bool) {
 }
 
 // AnyTaken reports whether anyone has addressed the bot in this chat.
-func (tx *Tx) AnyTaken(chat int64) bool {
-	for range tx.entries(takenBucket, key(chat), key(chat)) {
-		return true
-	}
-	return false
-}
+func (tx *Tx) AnyTaken(chat int64) bool { return tx.count(takenBucket, key(chat), 1) == 1 }
 
 // PutTaken stores a marker and prunes those that have left the window.
 func (tx *Tx) PutTaken(chat, message int64, t Taken) {

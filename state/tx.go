@@ -22,6 +22,7 @@ const (
 	outboxBucket    = "outbox"    // user, chat, id → Outbound
 	offeredBucket   = "offered"   // a reply's key → nothing
 	offerLogBucket  = "offerLog"  // its own sequence → a reply's key
+	choreBucket     = "chores"    // lane, id → Chore
 	habitsBucket    = "habits"    // chat → Habits
 	parkedBucket    = "parked"    // id → Parked
 	draftBucket     = "drafts"    // user, chat → Draft
@@ -29,7 +30,7 @@ const (
 
 var buckets = []string{
 	metaBucket, chatBucket, directBucket, inboxBucket, undecidedBucket, vouchedBucket,
-	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket, habitsBucket, draftBucket,
+	takenBucket, outboxBucket, offeredBucket, offerLogBucket, parkedBucket, habitsBucket, draftBucket, choreBucket,
 }
 
 // Tx is a transaction. Its methods return no storage errors: the first one is kept, and fails the whole transaction.
@@ -42,6 +43,7 @@ type Tx struct {
 
 	wokenChats     []int64
 	wokenAddresses []Address
+	wokenLanes     []Lane
 	withdrawn      []Address
 }
 
@@ -61,6 +63,11 @@ func (tx *Tx) notify(w Watchers) {
 	if w.Inbox != nil {
 		for _, chat := range tx.wokenChats {
 			w.Inbox(chat)
+		}
+	}
+	if w.Chores != nil {
+		for _, lane := range tx.wokenLanes {
+			w.Chores(lane)
 		}
 	}
 	if w.Withdrawn != nil {
@@ -175,4 +182,14 @@ func (tx *Tx) prefixes(bucket string, n int) (found [][]byte) {
 		k, _ = c.Seek(append(prefix[:8*n:8*n], key(-1)...))
 	}
 	return found
+}
+
+// count counts the keys under a prefix, up to most.
+func (tx *Tx) count(bucket string, prefix []byte, most int) (n int) {
+	for range tx.entries(bucket, prefix, prefix) {
+		if n++; n == most {
+			break
+		}
+	}
+	return n
 }

@@ -39,6 +39,7 @@ type Context struct {
 	Quote         *Line  // the message that it replies to
 	Anchor        *Line  // in a reply thread, the message that it hangs from
 	ParentHistory []Line // and those before that
+	Memories      string // recalled, in supaclaw's format
 }
 
 // Line is a message shown as context.

@@ -73,6 +73,7 @@ func newApp() *cli.App {
 			queueCommand(),
 			sendCommand(),
 			stateCommand(),
+			memoryCommand(),
 			pluginCommand(),
 			serviceCommand(),
 			replayCommand(),

@@ -29,6 +29,7 @@ inline-bridge setup --account support --owner 123 --yes < token.txt`,
 			&cli.DurationFlag{Name: "wait", Usage: "the one-time code is good for `TIME`", Value: 10 * time.Minute},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and make none", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "make the changes without being asked", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "supaclaw", Usage: "log conversations to the database in the workspace's .supaclaw.json", DefaultText: "ask; with --yes, no"},
 			&cli.BoolFlag{Name: "no-service", Usage: "do not install the service", DisableDefaultText: true},
 		},
 		Action: runSetup,
@@ -65,6 +66,10 @@ func setupOptions(c *cli.Context) (opts setup.Options, err error) {
 		Tokens: &setup.Input{In: os.Stdin, Prompt: os.Stderr}, Out: os.Stdout,
 		Confirm: func(question string) bool {
 			return c.Bool("yes") || terminal.Confirm(c.Context, os.Stdin, os.Stderr, question)
+		},
+		Supaclaw: func(question string) bool {
+			asks := !c.IsSet("supaclaw") && !c.Bool("yes") && !c.Bool("dry-run")
+			return c.Bool("supaclaw") || asks && terminal.Confirm(c.Context, os.Stdin, os.Stderr, question)
 		},
 	}
 	if c.Bool("json") {

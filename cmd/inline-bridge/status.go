@@ -74,6 +74,7 @@ func printStatus(s control.Status) {
 	printTable(nil, [][]string{
 		{"Requests waiting", queue(s.Queues.Inbox, s.Lag.InboxSeconds)},
 		{"Messages unsent", queue(s.Queues.Outbox, s.Lag.OutboxSeconds)},
+		{"Waiting for supaclaw", fmt.Sprint(s.Queues.Log)},
 		{"Parked", parked},
 		{"Updates behind", fmt.Sprint(s.Lag.Updates)},
 		{"Last check", ago(s.Lag.LastCheck)},

@@ -18,6 +18,7 @@ import (
 	"inline-bridge/openclaw/dispatch"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
+	"inline-bridge/supaclaw"
 )
 
 // Options configures a Bridge.
@@ -33,9 +34,10 @@ type Options struct {
 	preview bool // nothing is run or posted
 
 	// Tests replace the network and the disk.
-	HTTP       *http.Client
-	DialPlugin func(context.Context) (net.Conn, error)
-	State      state.Options
+	HTTP         *http.Client
+	SupaclawHTTP *http.Client
+	DialPlugin   func(context.Context) (net.Conn, error)
+	State        state.Options
 }
 
 // Bridge is one account's daemon.
@@ -75,10 +77,14 @@ func Open(opts Options) (*Bridge, error) {
 	}
 	b.dispatcher = dispatch.New(dispatch.Options{
 		Settings: opts.Account.AgentSettings(), Commands: commands,
-		Store: store, Agent: agent, Gate: b.monitor, Outbox: b.sender, Typing: b.typist, Names: b.monitor.SetNames,
+		Store: store, Agent: agent, Gate: recallingGate{b.monitor, b}, Outbox: b.sender, Typing: b.typist, Names: b.monitor.SetNames,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})
-	store.Watch(state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake, Withdrawn: b.sender.Restart})
+	watchers := state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake, Withdrawn: b.sender.Restart}
+	if b.logbook != nil {
+		watchers.Chores = b.logbook.Wake
+	}
+	store.Watch(watchers)
 	return b, nil
 }
 
@@ -93,16 +99,13 @@ func (b *Bridge) Run(ctx context.Context) error {
 		b.typist.Run(ctx)
 		return nil
 	})
-	parts.Go(func() error {
-		b.monitor.Run(ctx)
-		return nil
-	})
 	parts.Go(func() error { return b.follower.Run(ctx) })
 	parts.Go(func() error { return b.dispatcher.Run(ctx) })
-	parts.Go(func() error {
-		b.sender.Run(ctx)
-		return nil
-	})
+	parts.Go(func() error { return endless(b.monitor.Run)(ctx) })
+	parts.Go(func() error { return endless(b.sender.Run)(ctx) })
+	if b.logbook != nil {
+		parts.Go(func() error { return endless(b.logbook.Run)(ctx) })
+	}
 	parts.Go(func() error {
 		select {
 		case <-b.store.Failed():
@@ -111,6 +114,14 @@ func (b *Bridge) Run(ctx context.Context) error {
 		return b.store.Err()
 	})
 	return parts.Wait()
+}
+
+// endless makes a service of a loop that ends only with its context.
+func endless(run func(context.Context)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		run(ctx)
+		return nil
+	}
 }
 
 // Close releases the state file. Run must have returned.
@@ -141,11 +152,12 @@ type intake struct {
 	monitor  *monitor.Monitor
 	follower *cursor.Follower
 	sender   *send.Sender
+	logbook  *supaclaw.Log // nil if nothing is logged
 }
 
 func newIntake(opts Options, store *state.Store, server client.Caller) (_ *intake, err error) {
 	account := opts.Account
-	in := &intake{server: account.BaseURL, store: store}
+	in := &intake{server: account.BaseURL, store: store, logbook: newLogbook(opts, store)}
 	if in.sender, err = newSender(opts, store, server); err != nil {
 		return nil, err
 	}

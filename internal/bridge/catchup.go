@@ -56,6 +56,9 @@ func (b *Bridge) CatchUp(ctx context.Context, request control.CatchUp, report fu
 	if _, outage := errors.AsType[outOfReach](err); outage {
 		err = fmt.Errorf("%w; nothing is lost, so run catchup again when it is back", err)
 	}
+	if err == nil {
+		err = b.flush(ctx)
+	}
 	return since(), cmp.Or(err, b.incomplete(request.Chat))
 }
 

@@ -92,7 +92,7 @@ func (d *daemon) operations() map[string]control.Operation {
 	}
 	for _, op := range []interface {
 		serve(*daemon, map[string]control.Operation)
-	}{ListQueue, ShowEntry, Retry, Drop, enqueue, awaitPost, Compact, ImportCursors, restore} {
+	}{ListQueue, ShowEntry, Retry, Drop, enqueue, awaitPost, Compact, ImportCursors, restore, Flush} {
 		op.serve(d, all)
 	}
 	return all

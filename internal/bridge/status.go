@@ -14,6 +14,7 @@ import (
 	"inline-bridge/internal/control"
 	"inline-bridge/openclaw/dispatch"
 	"inline-bridge/state"
+	"inline-bridge/supaclaw"
 )
 
 const (
@@ -103,7 +104,11 @@ func (b *Bridge) status() (control.Status, error) {
 	if status.Agent = "openclaw"; b.opts.Echo {
 		status.Agent, openclaw = "echo", control.Link{Name: "openclaw", State: control.Off}
 	}
-	status.Links = []control.Link{inline, openclaw, {Name: "supaclaw", State: control.Off}}
+	logging := control.Link{Name: "supaclaw", State: control.Off}
+	if b.logbook != nil {
+		logging = linkOf("supaclaw", b.logbook.Link)
+	}
+	status.Links = []control.Link{inline, openclaw, logging}
 
 	problem := func(code, text, fix string) {
 		status.Problems = append(status.Problems, control.Problem{Code: code, Text: text, Fix: fix})
@@ -126,6 +131,11 @@ func (b *Bridge) status() (control.Status, error) {
 		problem("openclaw-version", "OpenClaw's plugin is of another version", openclaw.LastError)
 	} else if openclaw.State == control.Down {
 		problem("openclaw-down", "OpenClaw is out of reach", cmp.Or(openclaw.LastError, "start OpenClaw's gateway; requests wait for it"))
+	}
+	if b.logbook != nil {
+		if err := b.logbook.Trouble(); err != nil {
+			problem("supaclaw-failing", "supaclaw's work waits on disk: "+err.Error(), supaclaw.Advice(err))
+		}
 	}
 	if account.Access.DMPolicy == config.Disabled && account.Access.GroupPolicy == config.Disabled {
 		problem("nobody-admitted", "nobody can reach the agent", `dmPolicy and groupPolicy are both "disabled": change one`)

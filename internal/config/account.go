@@ -21,6 +21,7 @@ type Account struct {
 	Access         Access
 	Conversation   Conversation
 	Posting        Posting
+	Supaclaw       *Supaclaw // nil if conversations are not logged
 	Agent          Agent
 	TextChunkLimit int
 	CatchUp        CatchUp

@@ -146,7 +146,7 @@ func (r *reader) historyLimit(v value) int {
 }
 
 func (r *reader) wait(v value) time.Duration {
-	wait := time.Duration(r.wholeNumber(v, 0)) * time.Millisecond
+	wait := r.milliseconds(v, 0)
 	if wait > maxWait {
 		r.failf(v, "must be at most %d, since a chat's other messages wait as well", maxWait.Milliseconds())
 	}

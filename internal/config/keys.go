@@ -54,7 +54,7 @@ var coreKeys = []key[Account]{
 
 	{name: "actions"},
 	{name: "gateway"},
-	{name: "supaclaw"},
+	{name: "supaclaw", read: func(r *reader, v value, a *Account) { a.Supaclaw = r.supaclaw(v) }},
 }
 
 var catchUpKeys = []key[CatchUp]{

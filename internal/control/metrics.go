@@ -70,6 +70,7 @@ func writeMetrics(w http.ResponseWriter, s Status) {
 	gauge(`queue_depth{queue="inbox"}`, float64(s.Queues.Inbox))
 	gauge(`queue_depth{queue="outbox"}`, float64(s.Queues.Outbox))
 	gauge(`queue_depth{queue="parked"}`, float64(s.Queues.Parked))
+	gauge(`queue_depth{queue="log"}`, float64(s.Queues.Log))
 	gauge(`queue_oldest_seconds{queue="inbox"}`, s.Lag.InboxSeconds)
 	gauge(`queue_oldest_seconds{queue="outbox"}`, s.Lag.OutboxSeconds)
 	gauge("updates_behind", float64(s.Lag.Updates))

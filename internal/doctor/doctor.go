@@ -65,6 +65,7 @@ var checks = []check{
 	{"inline", checkInline, true},
 	{"clock", checkClock, true},
 	{"plugin", checkPlugin, true},
+	{"supaclaw", checkSupaclaw, true},
 	{"state", checkState, false},
 	{"service", checkService, false},
 	{"daemon", checkDaemon, false},

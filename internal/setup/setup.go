@@ -26,9 +26,10 @@ type Options struct {
 	DryRun    bool
 	NoService bool
 
-	Tokens  Tokens
-	Confirm func(question string) bool
-	Out     io.Writer // for progress and the plan
+	Tokens   Tokens
+	Confirm  func(question string) bool
+	Supaclaw func(question string) bool // whether to use a supaclaw file that was found; nil is no
+	Out      io.Writer                  // for progress and the plan
 }
 
 // Report is what setup found and did. It holds no secret.
@@ -136,6 +137,7 @@ func (r *run) plan(ctx context.Context) error {
 	r.planSwitch(ctx)
 	r.planToken()
 	r.planPlugin()
+	r.planSupaclaw()
 	r.planSettings()
 	r.noteAccess()
 	r.planReload()
