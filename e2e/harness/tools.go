@@ -107,15 +107,19 @@ func installNode(prefix string) (string, error) {
 
 // installOpenClaw gives the folder of the openclaw command.
 func installOpenClaw(prefix, node string) (string, error) {
-	bin, complete := filepath.Join(prefix, "node_modules", ".bin"), filepath.Join(prefix, "complete")
+	return filepath.Join(prefix, "node_modules", ".bin"), installPackages(prefix, node, "openclaw@"+OpenClawVersion)
+}
+
+func installPackages(prefix, node string, packages ...string) error {
+	complete := filepath.Join(prefix, "complete")
 	if _, err := os.Stat(complete); err == nil {
-		return bin, nil
+		return nil
 	}
 	env := append(os.Environ(), "PATH="+node+":"+os.Getenv("PATH"))
-	if _, err := output(env, "env", "npm", "install", "--prefix", prefix, "--no-audit", "--no-fund", "openclaw@"+OpenClawVersion); err != nil {
-		return "", fmt.Errorf("these tests need npm and its registry to install OpenClaw: %w", err)
+	if _, err := output(env, "env", append([]string{"npm", "install", "--prefix", prefix, "--no-audit", "--no-fund"}, packages...)...); err != nil {
+		return fmt.Errorf("these tests need npm and its registry to install %s: %w", packages[0], err)
 	}
-	return bin, os.WriteFile(complete, nil, 0o600)
+	return os.WriteFile(complete, nil, 0o600)
 }
 
 func output(env []string, name string, args ...string) (string, error) {
