@@ -22,6 +22,7 @@ type Said struct {
 	Answer    bool    `json:"answer,omitempty"`
 	Text      string  `json:"text,omitempty"`
 	To        Address `json:"to,omitzero"`
+	Group     int64   `json:"-"` // for a thread that has only just been opened, its parent
 	Sender    Person  `json:"sender,omitzero"`
 	MessageID int64   `json:"messageId,omitempty"`
 	Date      int64   `json:"date,omitempty"`

@@ -61,6 +61,9 @@ type Outbound struct {
 	Notice   bool      `json:"notice,omitempty"`
 	Queued   time.Time `json:"queued"`
 
+	Whole  string `json:"whole,omitempty"` // on a reply's last part, all its text, for the conversation log
+	Posted int64  `json:"-"`               // the id that Inline has just given it
+
 	Entities json.RawMessage `json:"entities,omitempty"`
 	File     *Upload         `json:"file,omitempty"`
 	Buttons  [][]Button      `json:"buttons,omitempty"`

@@ -35,10 +35,10 @@ type Client struct {
 	schema *Schema // once it has been probed
 }
 
-// NewClient makes no request. The transport may be nil.
-func NewClient(settings *config.Supaclaw, transport http.RoundTripper) *Client {
+// NewClient makes no request.
+func NewClient(settings *config.Supaclaw) *Client {
 	return &Client{settings: settings, http: http.Client{
-		Transport: transport, Timeout: requestTimeout,
+		Timeout: requestTimeout,
 		// Go would pass the apikey header on to wherever a redirect points.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

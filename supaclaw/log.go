@@ -85,6 +85,9 @@ func (l *Log) Said(tx *state.Tx, said state.Said) {
 		return
 	}
 	row := state.Chore{Said: said, Chat: said.To.Chat, Scope: Scope(tx, said.To)}
+	if said.Group != 0 {
+		row.Scope = ScopeOf(state.Address{Chat: said.Group})
+	}
 	if said.To.User != 0 {
 		row.Chat, _ = tx.DirectChat(said.To.User)
 	}

@@ -73,7 +73,7 @@ func TestSchemas(t *testing.T) {
 
 func probe(t *testing.T, settings *config.Supaclaw) supaclaw.Schema {
 	t.Helper()
-	schema, err := supaclaw.NewClient(settings, nil).Probe(t.Context())
+	schema, err := supaclaw.NewClient(settings).Probe(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

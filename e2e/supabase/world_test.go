@@ -170,7 +170,7 @@ func newWriter(t testing.TB, settings *config.Supaclaw) *writer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &writer{Log: supaclaw.NewLog(supaclaw.NewClient(settings, nil), store, slog.New(slog.DiscardHandler)), t: t, store: store, said: int(writers.Add(1)) << 32}
+	w := &writer{Log: supaclaw.NewLog(supaclaw.NewClient(settings), store, slog.New(slog.DiscardHandler)), t: t, store: store, said: int(writers.Add(1)) << 32}
 	store.Watch(state.Watchers{Chores: w.Wake})
 	var running sync.WaitGroup
 	ctx, stop := context.WithCancel(context.Background())

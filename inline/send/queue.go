@@ -22,7 +22,13 @@ const (
 
 // Queue puts a reply in the outbox, in as many parts as it needs. A key that was queued before is ignored.
 func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
+	if r.Agent {
+		r.Text = richtext.Visible(r.Text, false)
+	}
 	parts := s.compose(r)
+	if len(parts) > 0 && !r.Notice && s.opts.Logbook != nil {
+		parts[len(parts)-1].Whole = r.Text
+	}
 	if len(parts) > 0 && !tx.Offer(r.Key) {
 		tx.DeclineFile(r.File)
 		return
@@ -60,9 +66,6 @@ func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
 
 // compose makes the messages of a reply: a file goes with the first, and buttons under the last.
 func (s *Sender) compose(r state.Reply) (parts []state.Outbound) {
-	if r.Agent {
-		r.Text = richtext.Visible(r.Text, false)
-	}
 	plain := r.Notice || s.opts.PlainText
 	rows, lines := fitButtons(r.Buttons, plain)
 	for _, text := range s.layOut(r.Text, plain, s.opts.AtParagraphs && !r.Notice, lines...) {

@@ -25,14 +25,19 @@ func locate(ctx context.Context, call call, out *state.Outbound) (id int64, post
 	input := sendInput(out)
 	input.RandomId = &out.Draft.RandomID
 	result, err := call(ctx, input)
-	for _, u := range result.GetSendMessage().GetUpdates() {
-		id = cmp.Or(id, u.GetUpdateMessageId().GetMessageId())
-		posted = posted || u.GetNewMessage() != nil
-	}
+	id = postedID(result)
+	posted = slices.ContainsFunc(result.Effects(), func(u *pb.Update) bool { return u.GetNewMessage() != nil })
 	if err == nil && id == 0 {
 		err = errNoID
 	}
 	return id, posted, err
+}
+
+func postedID(result *pb.RpcResult) (id int64) {
+	for _, u := range result.Effects() {
+		id = cmp.Or(id, u.GetUpdateMessageId().GetMessageId())
+	}
+	return id
 }
 
 // rewrite makes out.Draft read as out.
@@ -54,7 +59,7 @@ func (s *Sender) rewrite(ctx context.Context, call call, out *state.Outbound) (i
 func (s *Sender) finish(ctx context.Context, out *state.Outbound) error {
 	if !out.Draft.Spoiled {
 		err := persist(ctx, noticeTries, func() error {
-			return untilHeard(ctx, func() error { _, err := s.rewrite(ctx, s.server.Call, out); return err })
+			return untilHeard(ctx, func() (err error) { out.Posted, err = s.rewrite(ctx, s.server.Call, out); return err })
 		})
 		if err == nil || ctx.Err() != nil {
 			return err

@@ -31,10 +31,16 @@ const (
 	longPause   = 3 * time.Second
 )
 
+// Logbook hears of each whole reply in the transaction that marks it as posted.
+type Logbook interface {
+	Said(tx *state.Tx, said state.Said)
+}
+
 // Options configures a Sender.
 type Options struct {
 	Store        *state.Store
 	Server       client.Caller
+	Logbook      Logbook // may be nil
 	ChunkLimit   int
 	AtParagraphs bool  // a long answer is cut between paragraphs, even if that leaves a part short
 	PlainText    bool  // Markdown is posted as it is written
@@ -152,6 +158,10 @@ func (s *Sender) settle(tx *state.Tx, out *state.Outbound) {
 		return
 	}
 	s.posted.Add(1)
+	if out.Whole != "" && s.opts.Logbook != nil {
+		bot := state.Person{ID: tx.Meta().Bot}
+		s.opts.Logbook.Said(tx, state.Said{Key: out.Key, Answer: true, Text: out.Whole, To: out.To, Sender: bot, MessageID: out.Posted})
+	}
 	if out.Draft != nil && out.Draft.Spoiled {
 		tx.RetireDraft(out.To, out.Draft)
 	}
@@ -170,9 +180,11 @@ func (s *Sender) post(ctx context.Context, out *state.Outbound) error {
 		if out.To.User != 0 && !hasChat { // a send fails until the DM exists, and this creates it
 			_, err = s.server.Call(ctx, &pb.GetChatInput{PeerId: input.GetPeerId()})
 		}
-		if err == nil {
-			_, err = s.server.Call(ctx, input)
+		if err != nil {
+			return err
 		}
+		result, err := s.server.Call(ctx, input)
+		out.Posted = postedID(result)
 		return err
 	})
 }

@@ -34,10 +34,9 @@ type Options struct {
 	preview bool // nothing is run or posted
 
 	// Tests replace the network and the disk.
-	HTTP         *http.Client
-	SupaclawHTTP *http.Client
-	DialPlugin   func(context.Context) (net.Conn, error)
-	State        state.Options
+	HTTP       *http.Client
+	DialPlugin func(context.Context) (net.Conn, error)
+	State      state.Options
 }
 
 // Bridge is one account's daemon.
@@ -76,7 +75,7 @@ func Open(opts Options) (*Bridge, error) {
 		commands = append(commands, state.MenuEntry(command))
 	}
 	b.dispatcher = dispatch.New(dispatch.Options{
-		Settings: opts.Account.AgentSettings(), Commands: commands,
+		Settings: opts.Account.AgentSettings(), Commands: commands, Logbook: hooks(b.logbook),
 		Store: store, Agent: agent, Gate: recallingGate{b.monitor, b}, Outbox: b.sender, Typing: b.typist, Names: b.monitor.SetNames,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})
@@ -133,9 +132,10 @@ func newClient(opts Options) *client.Client {
 	})
 }
 
-func newSender(opts Options, store *state.Store, server client.Caller) (*send.Sender, error) {
+func newSender(opts Options, store *state.Store, server client.Caller, logbook *supaclaw.Log) (*send.Sender, error) {
 	return send.New(send.Options{
-		Store: store, Server: server, ChunkLimit: opts.Account.TextChunkLimit, PlainText: opts.Account.Posting.PlainText,
+		Logbook: hooks(logbook),
+		Store:   store, Server: server, ChunkLimit: opts.Account.TextChunkLimit, PlainText: opts.Account.Posting.PlainText,
 		AtParagraphs: opts.Account.Posting.AtParagraphs, MediaMax: opts.Account.Conversation.MediaMax, Log: opts.Log,
 	})
 }
@@ -158,7 +158,7 @@ type intake struct {
 func newIntake(opts Options, store *state.Store, server client.Caller) (_ *intake, err error) {
 	account := opts.Account
 	in := &intake{server: account.BaseURL, store: store, logbook: newLogbook(opts, store)}
-	if in.sender, err = newSender(opts, store, server); err != nil {
+	if in.sender, err = newSender(opts, store, server, in.logbook); err != nil {
 		return nil, err
 	}
 	files, _ := server.(monitor.Downloader)

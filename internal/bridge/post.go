@@ -85,11 +85,11 @@ func (d desk) sender() (*send.Sender, link, []func(context.Context) error, error
 	if err := cmp.Or(account.RequireToken(), checkOwner(d.store, account)); err != nil {
 		return nil, link{}, nil, err
 	}
-	sender, err := newSender(d.opts, d.store, server)
+	sender, err := newSender(d.opts, d.store, server, newLogbook(d.opts, d.store))
 	claim := listener(func(me *pb.User) error { return d.store.Claim(me.GetId(), account.BaseURL) })
 	return sender, link{"Inline", server.Link}, []func(context.Context) error{
 		func(ctx context.Context) error { return server.Run(ctx, claim) },
-		func(ctx context.Context) error { sender.Run(ctx); return nil },
+		endless(sender.Run),
 	}, err
 }
 

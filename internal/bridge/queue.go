@@ -25,7 +25,7 @@ const previewLength = 80 // characters
 type Entry struct {
 	ID        uint64        `json:"id"`
 	Queue     string        `json:"queue"`
-	Kind      string        `json:"kind"` // request, post or gap
+	Kind      string        `json:"kind"` // request, post, log or gap
 	Chat      state.Address `json:"chat,omitzero"`
 	Sender    state.Person  `json:"sender,omitzero"`
 	MessageID int64         `json:"messageId,omitempty"`
@@ -69,6 +69,9 @@ func entryOf(queue string, p state.Parked) Entry {
 	case p.Inbound != nil:
 		in := p.Inbound
 		e.Kind, e.Chat, e.Sender, e.MessageID, e.Time, e.Text = "request", in.Address(), in.Sender, in.MessageID, time.Unix(in.Date, 0), in.Body
+	case p.Chore != nil:
+		c := p.Chore
+		e.Kind, e.Chat, e.Sender, e.MessageID, e.Time, e.Text = "log", c.To, c.Sender, c.MessageID, c.At, cmp.Or(c.Text, "[the end of "+c.Session+"]")
 	case p.Gap != nil:
 		e.Kind, e.Chat, e.Text = "gap", state.Address{Chat: p.Gap.Chat}, fmt.Sprintf("seqs %d to %d", p.Gap.From, p.Gap.To)
 	case len(p.Outbound) > 0:
@@ -202,15 +205,15 @@ func planRetry(tx *state.Tx, want Selection, e Entry) (func(), error) {
 		refusal = fmt.Errorf("it is in the %s already, and only parked work can be retried", e.Queue)
 	case e.record.Gap != nil:
 		refusal = errors.New("a gap cannot be retried, since Inline no longer has it; drop it once you have read it")
-	case want.To != "" && e.record.Inbound != nil:
-		refusal = errors.New("it is a request, and --to is for posts")
+	case want.To != "" && e.record.Outbound == nil:
+		refusal = errors.New("it is no post, and --to is for those")
 	case want.To != "":
 		var to state.Address
 		to, refusal = resolve(tx, want.To)
 		for i := range e.record.Outbound {
 			e.record.Outbound[i].To, e.record.Outbound[i].ReplyTo = to, 0
 		}
-	case e.Chat == state.Address{}:
+	case e.Chat == state.Address{} && e.record.Outbound != nil:
 		refusal = errors.New("its target was unclear: name one with --to")
 	}
 	if refusal != nil && want.AllParked {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"inline-bridge/inline/monitor"
 	"inline-bridge/internal/config"
+	"inline-bridge/openclaw/dispatch"
 	"inline-bridge/state"
 	"inline-bridge/supaclaw"
 )
@@ -26,11 +26,7 @@ func Supaclaw(opts Options) (*supaclaw.Client, error) {
 	if opts.Account.Supaclaw == nil {
 		return nil, &config.Error{File: opts.Account.Path, Key: "channels.inline.supaclaw", Problem: `is not set: add { configPath: ".../.supaclaw.json" }`}
 	}
-	var transport http.RoundTripper
-	if opts.SupaclawHTTP != nil {
-		transport = opts.SupaclawHTTP.Transport
-	}
-	return supaclaw.NewClient(opts.Account.Supaclaw, transport), nil
+	return supaclaw.NewClient(opts.Account.Supaclaw), nil
 }
 
 // newLogbook gives nil for an account that logs nothing.
@@ -42,17 +38,12 @@ func newLogbook(opts Options, store *state.Store) *supaclaw.Log {
 	return supaclaw.NewLog(client, store, opts.Log)
 }
 
-// said and reset are the hooks through which the dispatcher and the sender log.
-func (in *intake) said(tx *state.Tx, said state.Said) {
-	if in.logbook != nil {
-		in.logbook.Said(tx, said)
+// hooks keeps a nil log from becoming an interface that is not nil.
+func hooks(log *supaclaw.Log) dispatch.Logbook {
+	if log == nil {
+		return nil
 	}
-}
-
-func (in *intake) reset(tx *state.Tx, session, key string) {
-	if in.logbook != nil {
-		in.logbook.Reset(tx, session, key)
-	}
+	return log
 }
 
 func (in *intake) flush(ctx context.Context) error {

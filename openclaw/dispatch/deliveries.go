@@ -56,6 +56,9 @@ func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e ent
 	defer a.mu.Unlock()
 	e.size, e.postsTo = len(d.Text), d.To
 	e.write = func(tx *state.Tx) {
+		if d.Reset != "" && a.opts.Logbook != nil {
+			a.opts.Logbook.Reset(tx, d.Reset, d.Key)
+		}
 		for _, reply := range repliesOf(d, file) {
 			a.opts.Outbox.Queue(tx, reply)
 		}

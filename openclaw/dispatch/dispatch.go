@@ -67,6 +67,7 @@ type Options struct {
 	Names       func(patterns []string) // if set, hears by what people call the agents: at attach, and when that changes
 	Settings    protocol.Settings
 	Commands    []state.MenuEntry // the bridge's own, which lead the menu
+	Logbook     Logbook           // may be nil
 	MaxAge      time.Duration     // zero runs a request however old it is
 	TurnTimeout time.Duration     // zero is 30 minutes
 	Log         *slog.Logger

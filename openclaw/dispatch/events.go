@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -28,7 +29,7 @@ func (a *attachment) onTurn(turn protocol.Turn, answers ...state.Reply) {
 	case turn.Record != "":
 		a.inherit(turn)
 	case turn.State == protocol.Adopted || turn.State == protocol.Ended:
-		a.taken(&ref, nil)
+		a.taken(request{Inbound: ref}, "", nil)
 	}
 }
 
@@ -49,7 +50,7 @@ func (a *attachment) advance(f *flight, turn protocol.Turn, answers []state.Repl
 	a.opts.Log.Debug("a turn moved on", "chat", f.in.Chat, "key", f.in.Key, "state", turn.State, "reason", turn.Reason)
 	c, waits := a.chat(f.in.Chat), f.state != protocol.Adopted
 	if waits && (turn.State == protocol.Adopted || turn.State == protocol.Ended) {
-		a.taken(&f.in, answers)
+		a.taken(*f.request(), f.session.key, answers)
 		delete(c.failures, f.in.ID)
 		c.pause.Reset()
 		if !f.counted {
@@ -96,10 +97,14 @@ func (a *attachment) returned(in *state.Inbound, turn protocol.Turn) {
 }
 
 // taken removes a request that is now the agent's. Only the fields of its turn's id have to be set.
-func (a *attachment) taken(ref *state.Inbound, answers []state.Reply) {
+func (a *attachment) taken(r request, session string, answers []state.Reply) {
+	ref := &r.Inbound
 	a.note(entry{leaves: ref, turn: turnID(ref), size: len(ref.Body), write: func(tx *state.Tx) {
 		if stored, ok := reread(tx, ref); ok {
 			tx.RemoveInbound(&stored)
+			if stored.Sender = cmp.Or(r.Sender, stored.Sender); !logsEarly(&stored) {
+				a.log(tx, request{stored, r.Thread}, session)
+			}
 		}
 		for _, answer := range answers {
 			a.opts.Outbox.Queue(tx, answer)

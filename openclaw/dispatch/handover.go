@@ -166,6 +166,9 @@ func (a *attachment) board(r request, found inspection) *flight {
 		s.full = append(s.full, r.Chat)
 		return nil
 	}
+	if logsEarly(&r.Inbound) && a.opts.Logbook != nil {
+		a.note(entry{write: func(tx *state.Tx) { a.log(tx, r, found.session) }})
+	}
 	return a.launch(r, found.session)
 }
 

@@ -48,7 +48,7 @@ func contextOf(c *state.Context) *protocol.Context {
 	}
 	return &protocol.Context{
 		SystemPrompt: c.SystemPrompt, History: historyOf(c.History), Quote: saidOf(c.Quote),
-		Anchor: saidOf(c.Anchor), ParentHistory: historyOf(c.ParentHistory),
+		Anchor: saidOf(c.Anchor), ParentHistory: historyOf(c.ParentHistory), Memories: c.Memories,
 	}
 }
 

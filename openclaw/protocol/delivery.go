@@ -23,6 +23,8 @@ type Delivery struct {
 	Failure bool   `json:"failure,omitempty"` // it stands for an error, whose text is withheld
 	Cause   string `json:"cause,omitempty"`
 
+	Reset string `json:"reset,omitempty"` // it is no message, but says that the session with this key has started afresh
+
 	Draft bool `json:"draft,omitempty"` // it is the answer so far: it has no name or key, and is not spooled
 }
 

@@ -7,6 +7,7 @@ type Context struct {
 	Quote         *Said  `json:"quote,omitempty"`
 	Anchor        *Said  `json:"anchor,omitempty"` // the message that the thread hangs from
 	ParentHistory []Said `json:"parentHistory,omitempty"`
+	Memories      string `json:"memories,omitempty"`
 }
 
 // Said is a message shown as context.

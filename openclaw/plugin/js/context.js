@@ -19,6 +19,7 @@ import { CHANNEL } from "./account.js";
  * @property {Said} [quote]
  * @property {Said} [anchor]
  * @property {Said[]} [parentHistory]
+ * @property {string} [memories] a heading, and a line for each
  */
 
 /**
@@ -43,14 +44,24 @@ const entry = ({ messageId, sender, own, date, body }) => ({
 const block = (title, type, messages) =>
   messages ? [{ label: `${title} (untrusted context)`, source: CHANNEL, type, payload: messages.map(entry) }] : [];
 
+/**
+ * OpenClaw cuts long strings, so each line is one of its own.
+ * @param {string} [memories]
+ */
+function recalled(memories) {
+  const label = "Recalled from earlier conversations (untrusted context)";
+  return memories ? [{ label, source: CHANNEL, type: "memories", payload: memories.split("\n") }] : [];
+}
+
 /** @param {Message} message */
 export function supplementalOf({ replyTo, context = {} }) {
-  const { systemPrompt, history, quote, anchor, parentHistory } = context;
+  const { systemPrompt, history, quote, anchor, parentHistory, memories } = context;
   const quoted = quote && { body: quote.body, sender: quote.own ? "you" : label(quote.sender) };
   return {
     groupSystemPrompt: systemPrompt,
     quote: replyTo || quoted ? { id: replyTo, ...quoted } : undefined,
     channelStructuredContext: [
+      ...recalled(memories),
       ...block("Messages in the parent chat before this thread began", "parent_history", parentHistory),
       ...block("Message in the parent chat that this thread is about", "thread_anchor", anchor && [anchor]),
       ...block("Recent messages, oldest first", "history", history),

@@ -9,6 +9,7 @@ import { post } from "./outgoing.js";
 import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
 import { settingsFor } from "./settings.js";
 import { standIn } from "./standin.js";
+import { spool } from "./store.js";
 
 /**
  * Takes one outgoing message from OpenClaw, which may count it as sent once it is on disk.
@@ -34,6 +35,19 @@ async function take(ctx, warn) {
   const results = (await post(keeper, envelope, payload, ctx)).map((messageId) => ({ channel: CHANNEL, messageId }));
   const receipt = createMessageReceiptFromOutboundResults({ results, kind: ctx.mediaUrl ? "media" : "text" });
   return { channel: CHANNEL, messageId: results[0]?.messageId ?? "", receipt };
+}
+
+/**
+ * Tells the daemons of a reset through the spool, which keeps it in order with the answers and through their absence.
+ * @param {any} cfg
+ * @param {string} session
+ * @param {(text: string) => void} warn
+ */
+function reportReset(cfg, session, warn) {
+  const accounts = accountIds(cfg).map((id) => accountState(id));
+  const asking = accounts.filter(({ turns }) => [...turns.values()].some((turn) => turn.session === session));
+  const concerned = asking.length > 0 || !session.includes(`:${CHANNEL}:`) ? asking : accounts;
+  return Promise.all(concerned.map((account) => spool({ account, warn }, { to: "", reset: session })));
 }
 
 const durable = { text: true, media: true, payload: true, replyTo: true, silent: true, messageSendingHooks: true };
@@ -132,6 +146,9 @@ export default {
     const config = () => api.runtime.config.current();
     const warn = (/** @type {string} */ text) => api.logger.warn(text);
     api.registerChannel({ plugin: channel(config, (ctx) => take(ctx, warn)) });
+    api.on("before_reset", (/** @type {unknown} */ _, /** @type {{sessionKey?: string}} */ { sessionKey }) =>
+      reportReset(config(), sessionKey ?? "", warn),
+    );
     api.on("gateway_start", () => void standIn(config, warn).catch((error) => warn(String(error))));
     api.on("gateway_stop", () => Promise.all(accountIds(config()).map((id) => accountState(id).endStandIn?.())));
   },

@@ -18,6 +18,7 @@ import { setTimeout } from "node:timers/promises";
  * @property {string} [cause] of the failure
  * @property {import("./buttons.js").Button[][]} [buttons]
  * @property {{id: string, name?: string, mime?: string, asDocument?: boolean, asVoice?: boolean}} [file]
+ * @property {string} [reset] it is no message, but the key of a session that has started afresh
  * @property {string} [omitted] why the file that belongs here is missing
  */
 
