@@ -115,7 +115,8 @@ func testOpenClaw(t *testing.T, d *database) {
 		b.Say(chat, from, text+" "+mark)
 		b.Await(t, chat, mark)
 		b.Run(t, "catchup")
-		return b.Home.Model.AwaitCall(t, mark).Prompt
+		call := b.Home.Model.AwaitCall(t, mark)
+		return call.Prompt + call.Context
 	}
 
 	b.Say(b.DM(b.stranger, b.Bot), b.stranger, "a stranger's words")

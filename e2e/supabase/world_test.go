@@ -58,6 +58,7 @@ func newDatabase(t testing.TB, pg *harness.Postgres, name, schema string) *datab
 func (d *database) serve(t testing.TB) {
 	target, _ := url.Parse(d.pg.ServeREST(t, d.name))
 	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // killed daemons hang up
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d.requests.Add(1)
 		time.Sleep(time.Duration(d.latency.Load()))
