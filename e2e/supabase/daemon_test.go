@@ -123,7 +123,7 @@ func testOpenClaw(t *testing.T, d *database) {
 	ask(alice, b.alice, "my salary is zebra", "%%one")
 	b.Say(alice, b.alice, "/new")
 	b.Await(t, alice, "New session")
-	wantIn(t, ask(alice, b.alice, "wages?", "%%two"), "## Relevant Memories", "- [conversation] my salary is zebra")
+	wantIn(t, ask(alice, b.alice, "wages", "%%two"), "## Relevant Memories", "- [conversation] my salary is zebra")
 	for _, prompt := range []string{ask(bob, b.bob, "salary?", "%%three"), ask(group, b.alice, b.Bot.Mention()+" salary?", "%%four")} {
 		if strings.Contains(prompt, "zebra") {
 			t.Error("a DM's memory has surfaced elsewhere")
@@ -132,7 +132,7 @@ func testOpenClaw(t *testing.T, d *database) {
 
 	key := fmt.Sprint("agent:main:inline:direct:", b.alice.ID)
 	d.want(t, "select external_key, ended_at is null, summary, (select string_agg(content, ',') from messages where session_id = s.id and role = 'user') from sessions s order by started_at",
-		key+"|f|summary 1|my salary is zebra %%one", key+"|t||wages? %%two",
+		key+"|f|summary 1|my salary is zebra %%one", key+"|t||wages %%two",
 		fmt.Sprintf("agent:main:inline:direct:%d|t||salary? %%%%three", b.bob.ID), fmt.Sprintf("agent:main:inline:group:%d|t||%s salary? %%%%four", group, b.Bot.Mention()))
 	wantIn(t, b.Run(t, "memory", "search", "zebra", "--scope", fmt.Sprint("user:", b.alice.ID)), "my salary is zebra")
 	wantIn(t, b.Run(t, "memory", "search", "zebra", "--scope", fmt.Sprint("user:", b.bob.ID), "--mode", "keyword"), "No memory matches")
