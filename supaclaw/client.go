@@ -143,8 +143,10 @@ func (c *Client) refusal(service string, status int, answer []byte) *Error {
 	var body struct{ Code, Message string }
 	if service == "Supabase" && json.Unmarshal(answer, &body) == nil {
 		e.Code = body.Code
-		// These may quote a value. The one about dimensions is needed, and does not.
-		if !hasCode(e, "22", "P0") || dimensionsWanted.MatchString(body.Message) {
+		// These may quote a value or a search. Only what they say of dimensions is needed.
+		if hasCode(e, "22", "P0", "42601", "PGRST1") {
+			e.Message = dimensionsWanted.FindString(body.Message)
+		} else {
 			e.Message = fmt.Sprintf("%.200s", strings.ReplaceAll(body.Message, string(c.settings.Key), "[redacted]"))
 		}
 	}

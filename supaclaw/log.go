@@ -46,7 +46,7 @@ type Log struct {
 
 type trouble struct {
 	err       error
-	failed    time.Time
+	failures  int
 	notBefore time.Time
 	pause     *backoff.ExponentialBackOff
 }
@@ -92,7 +92,7 @@ func (l *Log) Said(tx *state.Tx, said state.Said) {
 		row.Chat, _ = tx.DirectChat(said.To.User)
 	}
 	chat, _ := tx.Chat(row.Chat)
-	row.Key, row.Title = fmt.Sprintf("%d/%s/%s", tx.Meta().Bot, said.To, said.Key), chat.Title
+	row.Key, row.Title = fmt.Sprintf("%d/%s/%s/%s", tx.Meta().Bot, said.To, role(said), said.Key), chat.Title
 	tx.AddChore(&row)
 }
 
@@ -152,7 +152,8 @@ func (l *Log) Run(ctx context.Context) {
 func (l *Log) work(ctx context.Context, lane state.Lane) time.Duration {
 	for ctx.Err() == nil {
 		l.status.Lock()
-		wait, hurry := time.Until(l.troubles[lane].notBefore), l.flushing > 0
+		// Only a write shows that trouble is over, so after some no row waits for its time.
+		wait, hurry := time.Until(l.troubles[lane].notBefore), l.flushing > 0 || l.troubles[lane].err != nil
 		l.status.Unlock()
 		if wait > 0 {
 			return wait
@@ -161,7 +162,7 @@ func (l *Log) work(ctx context.Context, lane state.Lane) time.Duration {
 		var err error
 		switch lane {
 		case state.LogLane:
-			if _, err = l.knownSchema(ctx); err == nil {
+			if _, err = l.knownSchema(ctx, Sessions, ExternalKey, Messages); err == nil {
 				wait, more, err = l.writeRows(ctx, hurry)
 			}
 		case state.MemoryLane:
@@ -194,7 +195,8 @@ func (l *Log) noteOutcome(lane state.Lane, err error) {
 	if t.err == nil {
 		l.log.Warn("cannot write to supaclaw; its work waits on disk", "error", err, "fix", Advice(err))
 	}
-	t.err, t.failed, t.notBefore, l.lastErr = err, time.Now(), time.Now().Add(t.pause.NextBackOff()), err
+	t.failures++
+	t.err, t.notBefore, l.lastErr = err, time.Now().Add(t.pause.NextBackOff()), err
 }
 
 // Link reports whether Supabase takes rows, since when that has been so, and what last went wrong.
@@ -213,8 +215,8 @@ func (l *Log) Trouble() error {
 
 // Flush does all waiting work now. It fails once only lanes that have just failed have any left. The log must be running.
 func (l *Log) Flush(ctx context.Context) error {
-	began := time.Now()
 	l.status.Lock()
+	before := l.troubles
 	l.flushing++
 	for _, lane := range allLanes {
 		l.troubles[lane].notBefore = time.Time{}
@@ -236,7 +238,7 @@ func (l *Log) Flush(ctx context.Context) error {
 			for _, lane := range allLanes {
 				switch t := l.troubles[lane]; {
 				case tx.CountChores(lane, 1) == 0:
-				case t.err != nil && !t.failed.Before(began):
+				case t.err != nil && t.failures > before[lane].failures:
 					failure = cmp.Or(failure, t.err)
 				default:
 					busy = true
@@ -281,6 +283,11 @@ func (l *Log) isolating(ctx context.Context, chores []state.Chore, write func(co
 	case !aboutTheData(err) && !modelRefuses(err):
 		return err
 	case len(chores) == 1:
+		if modelRefuses(err) {
+			if err := l.tryModel(ctx, chores[0].Lane); err != nil {
+				return err
+			}
+		}
 		return l.park(chores[0], err)
 	}
 	half := len(chores) / 2
@@ -288,4 +295,13 @@ func (l *Log) isolating(ctx context.Context, chores []state.Chore, write func(co
 		return err
 	}
 	return l.isolating(ctx, chores[half:], write)
+}
+
+// tryModel tells a refused text from a model that refuses all: a wrong key or option gets the same status.
+func (l *Log) tryModel(ctx context.Context, lane state.Lane) error {
+	if lane == state.MemoryLane {
+		return l.TryEmbedding(ctx)
+	}
+	_, err := l.summarize(ctx, "", `user: "a test"`)
+	return err
 }

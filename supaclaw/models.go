@@ -14,7 +14,6 @@ const (
 	// embeddedBytes stays under both providers' limits, even at a token for each three bytes.
 	embeddedBytes     = 6000
 	defaultDimensions = 1536
-	summaryTokens     = 200
 )
 
 // modelRefuses reports that a model will never take this input.
@@ -111,8 +110,9 @@ func (c *Client) summarize(ctx context.Context, soFar, transcript string) (strin
 	var answer struct {
 		Choices []struct{ Message struct{ Content string } }
 	}
+	// No cap on tokens is sent: models disagree on its name, and those that reason would spend it before they write.
 	err := c.openAI(ctx, "/chat/completions", map[string]any{
-		"model": c.settings.SummarizeModel, "max_tokens": summaryTokens,
+		"model":    c.settings.SummarizeModel,
 		"messages": []map[string]string{{"role": "system", "content": instruction}, {"role": "user", "content": transcript}},
 	}, &answer)
 	if err != nil {

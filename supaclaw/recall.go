@@ -50,6 +50,9 @@ func (c *Client) Search(ctx context.Context, scope, text string, how config.Reca
 	if how.Mode == "semantic" && c.settings.Embedder == "" {
 		return nil, errors.New("a semantic search needs an embeddingProvider and its key")
 	}
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
 	var byWords, byMeaning []Memory
 	var wordsErr, meaningErr error
 	var searches sync.WaitGroup
@@ -80,7 +83,7 @@ func (c *Client) Search(ctx context.Context, scope, text string, how config.Reca
 
 // current reads memories that match the filters, are in scope, and are neither expired nor archived.
 func (c *Client) current(ctx context.Context, scope string, filters url.Values) (found []Memory, err error) {
-	schema, err := c.knownSchema(ctx)
+	schema, err := c.knownSchema(ctx, Memories)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +96,8 @@ func (c *Client) current(ctx context.Context, scope string, filters url.Values) 
 	if schema.Archives {
 		filters.Set("archived_at", "is.null")
 	}
-	return found, c.rest(ctx, http.MethodGet, "memories", filters, "", nil, &found)
+	err = c.rest(ctx, http.MethodGet, "memories", filters, "", nil, &found)
+	return found, err
 }
 
 // wordsOf keeps only letters and digits, so that nothing in the text is an operator.

@@ -32,6 +32,9 @@ func (l *Log) remember(ctx context.Context) (more bool, err error) {
 	if len(chores) == 0 {
 		return false, err
 	}
+	if _, err := l.knownSchema(ctx, Memories); err != nil {
+		return false, err
+	}
 	return true, l.isolating(ctx, chores, l.writeMemories)
 }
 
@@ -73,7 +76,7 @@ func (l *Log) writeMemories(ctx context.Context, chores []state.Chore) error {
 }
 
 func (c *Client) vectors(ctx context.Context, texts []string) ([]string, error) {
-	schema, err := c.knownSchema(ctx)
+	schema, err := c.knownSchema(ctx, Memories)
 	if err != nil {
 		return nil, err
 	}

@@ -74,6 +74,9 @@ func (l *Log) writeMessages(ctx context.Context, chores []state.Chore) error {
 	err := l.insertMessages(ctx, chores)
 	if hasCode(err, foreignKeyViolation) { // supaclaw's own clean-up deletes open sessions too
 		l.sessions.Purge()
+		for i := range chores {
+			chores[i].SessionID = ""
+		}
 		err = l.insertMessages(ctx, chores)
 	}
 	if err != nil {

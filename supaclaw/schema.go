@@ -24,6 +24,8 @@ type Schema struct {
 	Dimensions int      `json:"dimensions"` // of memories.embedding; 0 if it does not say
 	Denied     bool     `json:"denied"`     // the key may not read or write something that is there
 	Archives   bool     `json:"archives"`   // memories.archived_at exists
+
+	unusable []string // the parts that are missing or denied
 }
 
 // The parts that can be missing. Each has a file of SQL.
@@ -118,6 +120,7 @@ func (c *Client) Probe(ctx context.Context) (Schema, error) {
 			schema.Archives = schema.Archives || p.part == archives
 		case hasCode(p.err, noPrivilege):
 			schema.Denied = true
+			schema.unusable = append(schema.unusable, strings.Replace(p.part, archives, Memories, 1))
 		case hasCode(p.err, "42P01", "42703", "42883", "PGRST202", "PGRST204", "PGRST205"):
 			if p.part != archives && !slices.Contains(schema.Missing, p.part) {
 				schema.Missing = append(schema.Missing, p.part)
@@ -130,6 +133,7 @@ func (c *Client) Probe(ctx context.Context) (Schema, error) {
 			return Schema{}, p.err
 		}
 	}
+	schema.unusable = append(schema.unusable, schema.Missing...)
 	newTable := slices.ContainsFunc(schema.Missing, func(part string) bool { return part == Sessions || part == Messages || part == Memories })
 	if schema.Denied || newTable {
 		schema.Missing = append(schema.Missing, Grants)
@@ -137,24 +141,27 @@ func (c *Client) Probe(ctx context.Context) (Schema, error) {
 	return schema, nil
 }
 
-// knownSchema probes until the database has what the log needs, and not again.
-func (c *Client) knownSchema(ctx context.Context) (Schema, error) {
+// knownSchema probes until the database has the parts that the caller needs, and not again.
+func (c *Client) knownSchema(ctx context.Context, needs ...string) (Schema, error) {
+	lacks := func(s *Schema) []string {
+		return slices.DeleteFunc(slices.Clone(needs), func(part string) bool { return !slices.Contains(s.unusable, part) })
+	}
 	c.mu.Lock()
 	known := c.schema
 	c.mu.Unlock()
-	if known != nil {
+	if known != nil && len(lacks(known)) == 0 {
 		return *known, nil
 	}
 	schema, err := c.Probe(ctx)
 	if err != nil {
 		return schema, err
 	}
-	if lacks := schema.Lacks(c.settings); len(lacks) > 0 {
-		return schema, fmt.Errorf("%w %s", ErrLacking, strings.Join(lacks, ", "))
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.schema = &schema
+	if parts := lacks(&schema); len(parts) > 0 {
+		return schema, fmt.Errorf("%w %s, or the grants to use that", ErrLacking, strings.Join(parts, ", "))
+	}
 	return schema, nil
 }
 

@@ -72,6 +72,9 @@ func (c *Client) lookUp(ctx context.Context, keys []string) (ours map[string]str
 func (l *Log) findSessions(ctx context.Context, chores []state.Chore) error {
 	ids, cold := map[string]string{}, map[string]state.Chore{} // a session is opened for its first row
 	for _, c := range slices.Backward(chores) {
+		if c.SessionID != "" { // a parked row keeps its session, which may have ended since
+			continue
+		}
 		if s, known := l.sessions.Get(c.Session); known && time.Since(s.used) < sessionWarmth {
 			ids[c.Session] = s.id
 		} else {
@@ -105,8 +108,10 @@ func (l *Log) findSessions(ctx context.Context, chores []state.Chore) error {
 		}
 	}
 	for i, c := range chores {
-		chores[i].SessionID = ids[c.Session]
-		l.sessions.Add(c.Session, openSession{ids[c.Session], time.Now()})
+		if c.SessionID == "" {
+			chores[i].SessionID = ids[c.Session]
+			l.sessions.Add(c.Session, openSession{ids[c.Session], time.Now()})
+		}
 	}
 	return nil
 }
