@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"inline-bridge/e2e/harness"
 	"inline-bridge/internal/config"
 	"inline-bridge/state"
 	"inline-bridge/supaclaw"
@@ -75,5 +76,20 @@ func testWhatIsRecalled(t *testing.T, d *database) {
 	d.latency.Store(int64(300 * time.Millisecond))
 	if got, err := w.Recall(t.Context(), "inline:user:1", "secret words"); got != "" || err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("past its deadline: %q, %v", got, err)
+	}
+}
+
+func TestAnotherEmbeddingSize(t *testing.T) {
+	d := newDatabase(t, harness.StartPostgres(t), "narrow", strings.ReplaceAll(fixture(t, "tables")+fixture(t, "b"), "1536", "768"))
+	for _, provider := range []string{"openai", "gemini"} {
+		d.empty(t)
+		w, settings := remembering(t, d, provider)
+		w.say(1, "my salary doubled")
+		w.flush()
+		d.want(t, "select vector_dims(embedding) from memories", "768")
+		settings.Recall.Mode = "semantic"
+		if got := w.recall(1, "wages"); !strings.Contains(got, "doubled") {
+			t.Errorf("%s: %q", provider, got)
+		}
 	}
 }
