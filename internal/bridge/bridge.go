@@ -14,6 +14,7 @@ import (
 	"inline-bridge/inline/cursor"
 	"inline-bridge/inline/monitor"
 	"inline-bridge/inline/send"
+	"inline-bridge/inline/tools"
 	"inline-bridge/internal/config"
 	"inline-bridge/openclaw/dispatch"
 	pb "inline-bridge/proto"
@@ -45,6 +46,7 @@ type Bridge struct {
 	opts       Options
 	client     *client.Client
 	typist     *send.Typist
+	tools      *tools.Tools
 	dispatcher *dispatch.Dispatcher
 }
 
@@ -70,6 +72,7 @@ func Open(opts Options) (*Bridge, error) {
 		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Problem: b.inlineProblem, Dial: opts.DialPlugin})
 	}
 	b.typist = send.NewTypist(b.client)
+	b.tools = newTools(opts, b.store, b.client, b.sender)
 	var commands []state.MenuEntry
 	for _, command := range monitor.Commands {
 		commands = append(commands, state.MenuEntry(command))

@@ -1,0 +1,182 @@
+package tools
+
+import (
+	"strings"
+)
+
+//go:generate go run ../../internal/gentools ../../openclaw/plugin/js/tools.json
+
+// messageTool is OpenClaw's own tool, to which a channel adds actions.
+const messageTool = "message"
+
+// effect is what a tool does to Inline.
+type effect int
+
+const (
+	reads effect = iota
+	writes
+	manages // it reaches beyond any one chat, so it is for owners
+	guarded // it destroys something or changes who belongs: for owners, and off until its group is set to true
+)
+
+// tool is an action of the message tool, or a tool of our own if its name starts with "inline_".
+type tool struct {
+	name, group string
+	effect      effect
+	about       string
+	takes       string // its parameters; a required one ends in "!"
+	unlisted    bool   // for the plugin and the command line, not for the model
+}
+
+// An action takes only parameters that the message tool already has.
+var table = []tool{
+	{name: "send", group: "send", effect: writes, takes: "target threadId replyTo",
+		about: "Check where a message may go. The plugin then queues it."},
+	{name: "upload-file", group: "send", effect: writes, takes: "target threadId replyTo",
+		about: "Check where a file may go. The plugin then queues it."},
+	{name: "reply", group: "reply", effect: writes, takes: "target messageId! message! silent",
+		about: "Post a message that quotes another."},
+	{name: "thread-reply", group: "reply", effect: writes, takes: "target threadId messageId message! silent",
+		about: "Post in a thread, or in the thread on a message."},
+	{name: "thread-create", group: "reply", effect: writes, takes: "target messageId threadName message",
+		about: "Open a thread in a chat, on a message if one is given."},
+	{name: "thread-list", group: "channels", takes: "target limit",
+		about: "List a chat's threads."},
+	{name: "react", group: "reactions", effect: writes, takes: "target messageId! emoji remove",
+		about: "Add a reaction, or remove the bot's own."},
+	{name: "reactions", group: "reactions", takes: "target messageId!",
+		about: "List the reactions to a message."},
+	{name: "read", group: "read", takes: "target threadId messageId before after around limit",
+		about: "Read a chat's messages, oldest first."},
+	{name: "download-file", group: "read", takes: "target messageId!",
+		about: "Fetch the file of a message."},
+	{name: "search", group: "search", takes: "target query! before limit",
+		about: "Find the messages of one chat that hold every word of a query."},
+	{name: "edit", group: "edit", effect: writes, takes: "target messageId! message!",
+		about: "Replace the text of a message of the bot's."},
+	{name: "delete", group: "delete", effect: writes, takes: "target messageId!",
+		about: "Delete a message of the bot's."},
+	{name: "pin", group: "pins", effect: writes, takes: "target messageId!",
+		about: "Pin a message."},
+	{name: "unpin", group: "pins", effect: writes, takes: "target messageId!",
+		about: "Unpin a message."},
+	{name: "list-pins", group: "pins", takes: "target",
+		about: "Read a chat's pinned messages."},
+	{name: "channel-list", group: "channels", takes: "query limit",
+		about: "List the bot's chats."},
+	{name: "channel-info", group: "channels", takes: "target",
+		about: "Describe a chat and name its participants."},
+	{name: "member-info", group: "read", takes: "target userId!",
+		about: "Describe a person."},
+	{name: "channel-create", group: "channels", effect: manages, takes: "name! guildId topic participant",
+		about: "Create a private chat with the person who asks."},
+	{name: "channel-edit", group: "channels", effect: writes, takes: "target name emoji",
+		about: "Change a chat's title or emoji."},
+	{name: "channel-move", group: "channels", effect: guarded, takes: "target guildId clearParent",
+		about: "Move a private chat into a space, or out of it."},
+	{name: "channel-delete", group: "channels", effect: guarded, takes: "target!",
+		about: "Delete a chat and all its messages."},
+	{name: "addParticipant", group: "participants", effect: guarded, takes: "target userId!",
+		about: "Add a person to a private chat."},
+	{name: "removeParticipant", group: "participants", effect: guarded, takes: "target userId!",
+		about: "Remove a person from a private chat."},
+	{name: "kick", group: "participants", effect: guarded, takes: "guildId userId!",
+		about: "Remove a person from a space."},
+
+	{name: "resolve", unlisted: true, takes: "target!"},
+	{name: "directory", unlisted: true, takes: "query kind limit"},
+
+	{name: "inline_parent_context", group: "read", takes: "target before limit",
+		about: "In an Inline thread, read the message that it was opened on and what was said before that in the parent chat."},
+	{name: "inline_members", group: "read", takes: "target space query limit",
+		about: "List the people of an Inline chat (by default this one) or of a space, with their ids and usernames."},
+	{name: "inline_nudge", group: "send", effect: writes, takes: "target message",
+		about: "Send a nudge in Inline: a message that asks for attention at once. Use it only when asked to, or when it is urgent."},
+	{name: "inline_forward", group: "send", effect: writes, takes: "target! source messageIds!",
+		about: "Forward Inline messages, with their files and their authors' names, to another chat or person."},
+	{name: "inline_invite", group: "participants", effect: guarded, takes: "space userId email",
+		about: "Invite a person to an Inline space as a member, by user id or e-mail address. The bot must be allowed to invite there."},
+}
+
+// Schema is as much of JSON Schema as the parameters need.
+type Schema struct {
+	Type        string            `json:"type"`
+	Description string            `json:"description,omitempty"`
+	Items       *Schema           `json:"items,omitempty"`
+	Properties  map[string]Schema `json:"properties,omitempty"`
+	Required    []string          `json:"required,omitempty"`
+}
+
+func text(about string) Schema { return Schema{Type: "string", Description: about} }
+
+var parameters = map[string]Schema{
+	"target":      text("A chat or person: chat:ID, user:ID, a chat's title, @username or a name. Unless required, it defaults to this chat."),
+	"source":      text("The chat that the messages are in, written like target. By default this chat."),
+	"threadId":    text("A thread's chat id."),
+	"messageId":   text("A message's id."),
+	"messageIds":  {Type: "array", Items: &Schema{Type: "string"}, Description: "The messages' ids, at most 20."},
+	"replyTo":     text("The id of the message to quote."),
+	"message":     text("The text, in Markdown."),
+	"before":      text("Only messages older than the one with this id."),
+	"after":       text("Only messages newer than the one with this id."),
+	"around":      text("The messages on both sides of the one with this id."),
+	"query":       text("Only those that match this text."),
+	"limit":       {Type: "integer", Description: "How many at most, up to 100."},
+	"emoji":       text("One emoji."),
+	"userId":      text("A person: an id, @username or a name."),
+	"participant": text("More people, separated by commas."),
+	"email":       text("An e-mail address."),
+	"space":       text("A space's id or name."),
+	"guildId":     text("A space's id or name. By default this chat's space."),
+	"name":        text("The chat's title."),
+	"threadName":  text("The thread's title."),
+	"topic":       text("What the chat is for."),
+	"kind":        text("user or group."),
+	"silent":      {Type: "boolean", Description: "Notify nobody."},
+	"remove":      {Type: "boolean", Description: "Remove it instead."},
+	"clearParent": {Type: "boolean", Description: "Move it out of its space."},
+}
+
+// Declaration is what OpenClaw is told of an action or a tool. It describes the message tool's actions itself.
+type Declaration struct {
+	Name        string  `json:"name"`
+	Group       string  `json:"group"`
+	Description string  `json:"description,omitempty"`
+	Parameters  *Schema `json:"parameters,omitempty"`
+	Optional    bool    `json:"optional"` // for owners, and off until actions.<group> is true
+}
+
+// Catalog is all that the plugin declares.
+type Catalog struct {
+	Actions []Declaration `json:"actions"`
+	Tools   []Declaration `json:"tools"`
+}
+
+// Declarations lists the message tool's actions and the tools of our own.
+func Declarations() (c Catalog) {
+	for _, t := range table {
+		d := Declaration{Name: t.name, Group: t.group, Optional: t.effect == guarded}
+		switch {
+		case t.unlisted:
+		case t.standsAlone():
+			d.Description, d.Parameters = t.about, t.schema()
+			c.Tools = append(c.Tools, d)
+		default:
+			c.Actions = append(c.Actions, d)
+		}
+	}
+	return c
+}
+
+func (t tool) standsAlone() bool { return strings.HasPrefix(t.name, "inline_") }
+
+func (t tool) schema() *Schema {
+	s := &Schema{Type: "object", Properties: map[string]Schema{}}
+	for written := range strings.FieldsSeq(t.takes) {
+		name, required := strings.CutSuffix(written, "!")
+		if s.Properties[name] = parameters[name]; required {
+			s.Required = append(s.Required, name)
+		}
+	}
+	return s
+}
