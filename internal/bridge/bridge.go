@@ -69,17 +69,18 @@ func Open(opts Options) (*Bridge, error) {
 
 	agent := dispatch.Echo()
 	if !opts.Echo {
-		agent = dispatch.Plugin(dispatch.PluginOptions{Socket: opts.Account.Socket, Account: opts.Account.ID, Problem: b.inlineProblem, Dial: opts.DialPlugin})
+		agent = dispatch.Plugin(PluginOptions(opts, b.inlineProblem))
 	}
 	b.typist = send.NewTypist(b.client)
-	b.tools = newTools(opts, b.store, b.client, b.sender)
+	b.monitor.SetReport(b.report)
+	b.tools = newTools(opts, b.intake, b.client)
 	var commands []state.MenuEntry
 	for _, command := range monitor.Commands {
 		commands = append(commands, state.MenuEntry(command))
 	}
 	b.dispatcher = dispatch.New(dispatch.Options{
 		Settings: opts.Account.AgentSettings(), Commands: commands, Logbook: hooks(b.logbook),
-		Store: store, Agent: agent, Gate: recallingGate{b.monitor, b}, Outbox: b.sender, Typing: b.typist, Names: b.monitor.SetNames,
+		Store: store, Agent: agent, Gate: recallingGate{b.monitor, b}, Outbox: b.sender, Typing: b.typist, Tools: b.tools, Names: b.monitor.SetNames,
 		MaxAge: opts.Account.CatchUp.MaxAge, TurnTimeout: opts.Account.TurnTimeout, Log: opts.Log,
 	})
 	watchers := state.Watchers{Inbox: b.dispatcher.Wake, Outbox: b.sender.Wake, Withdrawn: b.sender.Restart}

@@ -20,6 +20,7 @@ type listener interface {
 	onNames(patterns []string)
 	onDelivery(delivery protocol.Delivery)
 	onUnreadable(delivery protocol.Delivery)
+	onTool(call protocol.ToolCall)
 }
 
 // link is one connection to the agent. When it breaks, serve returns, and whatever was sent on it is in doubt.

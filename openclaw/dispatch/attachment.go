@@ -16,10 +16,11 @@ import (
 // the next one starts from the store and from what the agent says at hello, as a new daemon would.
 type attachment struct {
 	*Dispatcher
-	link    link
-	lanes   *lanes.Group[int64]
-	ended   <-chan struct{}
-	toFetch chan protocol.Delivery
+	link      link
+	lanes     *lanes.Group[int64]
+	ended     <-chan struct{}
+	toFetch   chan protocol.Delivery
+	toolCalls chan waitingCall
 
 	mu       sync.Mutex
 	ready    bool
@@ -51,7 +52,7 @@ func (d *Dispatcher) attach(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a := &attachment{
-		Dispatcher: d, ended: ctx.Done(), journal: newJournal(),
+		Dispatcher: d, ended: ctx.Done(), journal: newJournal(), toolCalls: make(chan waitingCall, toolsWaiting),
 		toFetch: make(chan protocol.Delivery, 1), drafted: map[state.Address]bool{},
 		chats: map[int64]*chat{}, sessions: map[string]*session{}, typing: map[state.Address]int{},
 	}
@@ -65,6 +66,9 @@ func (d *Dispatcher) attach(ctx context.Context) error {
 	workers.Go(func() { stop(a.link.serve(ctx)) })
 	workers.Go(func() { stop(a.keepJournal(ctx)) })
 	workers.Go(func() { stop(a.fetchFiles(ctx)) })
+	for range toolsAtOnce {
+		workers.Go(func() { a.runTools(ctx) })
+	}
 	if err := a.start(ctx); err != nil {
 		stop(err)
 	} else {

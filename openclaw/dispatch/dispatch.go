@@ -64,6 +64,7 @@ type Options struct {
 	Gate        Gate
 	Outbox      Outbox
 	Typing      Typing
+	Tools       Tools
 	Names       func(patterns []string) // if set, hears by what people call the agents: at attach, and when that changes
 	Settings    protocol.Settings
 	Commands    []state.MenuEntry // the bridge's own, which lead the menu

@@ -84,6 +84,8 @@ func (p *peer) read() error {
 			return err
 		case frame.Names != nil:
 			p.events.onNames(frame.Names.Patterns)
+		case frame.Tool != nil:
+			p.events.onTool(*frame.Tool)
 		case frame.Turn != nil:
 			p.events.onTurn(*frame.Turn)
 		case frame.Delivery != nil:

@@ -104,6 +104,8 @@ type Settings struct {
 	NativeCommands *bool `json:"nativeCommands,omitempty"` // nil leaves it to OpenClaw
 	NativeSkills   *bool `json:"nativeSkills,omitempty"`
 
+	Actions map[string]bool `json:"actions,omitempty"` // the groups of tools that are switched on or off
+
 	Approvals Approvals `json:"approvals"`
 }
 

@@ -17,6 +17,7 @@ type Frame struct {
 	Names    *Names    `json:"names,omitempty"` // at hello, and at a ping when they have changed
 	Turn     *Turn     `json:"turn,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
+	Tool     *ToolCall `json:"tool,omitempty"`
 }
 
 // The daemon's requests, with their parameters and results.
@@ -71,6 +72,8 @@ type Status struct {
 	Account string  `json:"account"`
 	Held    bool    `json:"held,omitempty"`   // as CodeHeld
 	Daemon  *Health `json:"daemon,omitempty"` // the one that is attached
+
+	OpenClaw string `json:"openclaw,omitempty"` // its release
 }
 
 // Message is a request to the agent. Ids travel as strings, since they do not fit a JavaScript number.

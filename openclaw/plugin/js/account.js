@@ -21,6 +21,7 @@ export const PROTOCOL = 1;
  * @property {boolean} [started] OpenClaw has started the channel for it
  * @property {() => Promise<unknown>} [endStandIn] frees the socket for that start
  * @property {Map<string, {read: Function}>} drafts the newest that is not sent yet, by target
+ * @property {Map<string, (result: import("./calls.js").Result) => void>} [calls] tool calls that wait for the daemon
  * @property {import("./settings.js").Settings} [settings]
  * @property {{send(frame: object): void, flush(): void, draft(claim: () => object | undefined): Promise<boolean>}} [daemon] the one that is attached
  * @property {{pid?: number, problem?: string, at: number}} [health] what it last said of itself, and when

@@ -3,13 +3,16 @@ import { createMessageReceiptFromOutboundResults } from "openclaw/plugin-sdk/cha
 import { accountConfig, accountIds, accountState, CHANNEL, socketPath } from "./account.js";
 import { approvalCapability, takeApprovals } from "./approvals.js";
 import { modelPicker, presentationCapabilities, render } from "./buttons.js";
-import { status } from "./health.js";
+import { noteRelease, status } from "./health.js";
 import { serve } from "./link.js";
 import { post } from "./outgoing.js";
-import { messaging, parseTarget, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
+import { registerOwnerCommands } from "./owner.js";
+import { serveRemote } from "./remote.js";
+import { destination, messaging, replyToMode, resolveTarget, resolveToolPolicy, senderIds } from "./routing.js";
 import { settingsFor } from "./settings.js";
 import { standIn } from "./standin.js";
 import { spool } from "./store.js";
+import { actions, QUEUED, registerTools, resolveName } from "./tools.js";
 
 /**
  * Takes one outgoing message from OpenClaw, which may count it as sent once it is on disk.
@@ -21,20 +24,19 @@ async function take(ctx, warn) {
   if (!resolved.ok) throw resolved.error;
   const accountId = ctx.accountId ?? accountIds(ctx.cfg)[0];
   if (!accountIds(ctx.cfg).includes(accountId)) throw new Error(`channels.inline has no account "${accountId}"`);
-  // An Inline thread is a chat of its own.
-  const thread = parseTarget(`chat:${ctx.threadId}`);
   await ctx.onPlatformSendDispatch?.();
   const keeper = { account: accountState(accountId), warn };
   const envelope = {
     key: ctx.deliveryQueueId && `${ctx.deliveryQueueId}/${ctx.deliveryPartIndex ?? 0}`,
-    to: thread?.to ?? resolved.to,
+    to: destination(resolved.to, ctx.threadId),
     replyTo: ctx.replyToId?.toString(),
     silent: ctx.silent,
   };
   const payload = ctx.payload ?? { text: ctx.text, mediaUrl: ctx.mediaUrl, audioAsVoice: ctx.audioAsVoice };
   const results = (await post(keeper, envelope, payload, ctx)).map((messageId) => ({ channel: CHANNEL, messageId }));
   const receipt = createMessageReceiptFromOutboundResults({ results, kind: ctx.mediaUrl ? "media" : "text" });
-  return { channel: CHANNEL, messageId: results[0]?.messageId ?? "", receipt };
+  const meta = keeper.account.daemon ? undefined : { note: QUEUED };
+  return { channel: CHANNEL, messageId: results[0]?.messageId ?? "", receipt, meta };
 }
 
 /**
@@ -55,8 +57,9 @@ const durable = { text: true, media: true, payload: true, replyTo: true, silent:
 /**
  * @param {() => any} config gives OpenClaw's live configuration
  * @param {(ctx: any) => Promise<unknown>} send
+ * @param {(text: string) => void} warn
  */
-const channel = (config, send) => ({
+const channel = (config, send, warn) => ({
   id: CHANNEL,
   meta: {
     id: CHANNEL,
@@ -84,17 +87,11 @@ const channel = (config, send) => ({
   },
   pairing: { idLabel: "inlineUserId", normalizeAllowEntry: (/** @type {string} */ entry) => senderIds([entry])[0] },
   groups: { resolveToolPolicy },
-  messaging,
+  messaging: messaging(resolveName),
   approvalCapability,
   agentPrompt: { messageToolCapabilities: () => ["inlineButtons"] },
   commands: { nativeCommandsAutoEnabled: true, nativeSkillsAutoEnabled: true, ...modelPicker },
-  // OpenClaw's plain way to its gateway drops buttons. An action keeps them, and one that we decline is sent as usual.
-  actions: {
-    describeMessageTool: () => ({ actions: ["send"], capabilities: ["presentation"] }),
-    resolveExecutionMode: () => "gateway",
-    supportsAction: () => false,
-    handleAction: () => null,
-  },
+  actions: actions(warn),
   streaming: {
     // OpenClaw reads only streaming.block.coalesce in its own file, and has no default for each account.
     get blockStreamingCoalesceDefaults() {
@@ -145,10 +142,14 @@ export default {
   register(api) {
     const config = () => api.runtime.config.current();
     const warn = (/** @type {string} */ text) => api.logger.warn(text);
-    api.registerChannel({ plugin: channel(config, (ctx) => take(ctx, warn)) });
+    api.registerChannel({ plugin: channel(config, (ctx) => take(ctx, warn), warn) });
+    registerTools(api, config);
+    registerOwnerCommands(api);
+    noteRelease(() => api.runtime.version);
     api.on("before_reset", (/** @type {unknown} */ _, /** @type {{sessionKey?: string}} */ { sessionKey }) =>
       reportReset(config(), sessionKey ?? "", warn),
     );
+    serveRemote(api, config);
     api.on("gateway_start", () => void standIn(config, warn).catch((error) => warn(String(error))));
     api.on("gateway_stop", () => Promise.all(accountIds(config()).map((id) => accountState(id).endStandIn?.())));
   },

@@ -6,6 +6,7 @@ import {
 } from "openclaw/plugin-sdk/command-auth-native";
 import { enqueueRoutedSystemEvent } from "openclaw/plugin-sdk/system-event-runtime";
 import { CHANNEL } from "./account.js";
+import { takeResult } from "./calls.js";
 import { label } from "./context.js";
 import { noteHealth } from "./health.js";
 import { menu } from "./menu.js";
@@ -70,6 +71,7 @@ export const methods = {
 
   upload: ({ account }, chunk) => upload(account, chunk),
   discard: ({ account }, { id }) => discard(account, id),
+  result: ({ account }, result) => takeResult(account, result),
   configure: keepSettings,
   menu: (host) => ({ commands: menu(host) }),
   fetch: ({ account }, place) => readChunk(account, place),

@@ -81,3 +81,13 @@ export async function post(keeper, envelope, original, access) {
   }
   return names;
 }
+
+/**
+ * Spools a file that OpenClaw has loaded already.
+ * @param {Keeper} keeper
+ * @param {Pick<Delivery, "to" | "text" | "replyTo" | "silent">} envelope
+ * @param {Omit<NonNullable<Delivery["file"]>, "id">} file
+ * @param {Buffer} bytes
+ */
+export const postFile = async (keeper, envelope, file, bytes) =>
+  spool(keeper, { ...envelope, file: { ...file, id: await keepFile(keeper.account, bytes) } });

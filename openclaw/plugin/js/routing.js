@@ -15,6 +15,13 @@ export function parseTarget(text) {
 }
 
 /**
+ * An Inline thread is a chat of its own.
+ * @param {string} to
+ * @param {unknown} [threadId]
+ */
+export const destination = (to, threadId) => parseTarget(`chat:${threadId}`)?.to ?? to;
+
+/**
  * Spells each user of a sender list as a bare id.
  * @param {unknown[]} entries
  */
@@ -136,10 +143,15 @@ export const fromOf = ({ kind, id }) => (kind === "direct" ? `${CHANNEL}:${id}` 
  */
 export const replyToMode = (chatType) => (chatType === "direct" ? "off" : "all");
 
-export const messaging = {
+/** @param {(request: any) => Promise<unknown>} resolveName */
+export const messaging = (resolveName) => ({
   targetPrefixes: [CHANNEL],
   normalizeTarget: (/** @type {string} */ text) => parseTarget(text)?.to,
-  targetResolver: { hint: HINT, looksLikeId: (/** @type {string} */ text) => parseTarget(text) !== undefined },
+  targetResolver: {
+    hint: HINT,
+    looksLikeId: (/** @type {string} */ text) => parseTarget(text) !== undefined,
+    resolveTarget: resolveName,
+  },
   // A bare number counts as a person, or OpenClaw would not send a heartbeat to an owner.
   inferTargetChatType: (/** @type {{to: string}} */ { to }) => {
     const target = parseTarget(to);
@@ -147,4 +159,4 @@ export const messaging = {
   },
   resolveSessionConversation: (/** @type {{rawId: string}} */ { rawId }) => resolveSessionConversation(rawId),
   resolveOutboundSessionRoute,
-};
+});

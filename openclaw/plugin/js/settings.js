@@ -15,6 +15,7 @@ import { accountConfig, accountState } from "./account.js";
  * @property {{minChars?: number, maxChars?: number, idleMs?: number}} [coalesce]
  * @property {number} [mediaMax]
  * @property {string} [defaultTo]
+ * @property {Record<string, boolean>} [actions]
  * @property {boolean} [nativeCommands]
  * @property {boolean} [nativeSkills]
  * @property {{off?: boolean, approvers?: string[] | null, agentFilter?: string[], sessionFilter?: string[], target?: string}} [approvals]
