@@ -18,8 +18,12 @@ func doctorCommand() *cli.Command {
 
 inline-bridge doctor
 inline-bridge doctor --json | jq '.findings[] | select(.fix)'`,
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "ask", Usage: "also run one turn of the agent, to tell a broken model from a broken bridge", DisableDefaultText: true}},
 		Action: func(c *cli.Context) (err error) {
 			found := doctor.Run(c.Context, stateOptions(c), c.String("config"))
+			if c.Bool("ask") {
+				found.Ask(c.Context, stateOptions(c), c.String("config"))
+			}
 			switch {
 			case c.Err() != nil:
 				return context.Cause(c.Context)

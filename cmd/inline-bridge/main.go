@@ -74,6 +74,7 @@ func newApp() *cli.App {
 			sendCommand(),
 			stateCommand(),
 			memoryCommand(),
+			gatewayCommand(),
 			pluginCommand(),
 			serviceCommand(),
 			replayCommand(),

@@ -9,13 +9,15 @@ import (
 	"inline-bridge/inline/client"
 	"inline-bridge/internal/config"
 	"inline-bridge/internal/control"
+	"inline-bridge/openclaw/gateway"
 	"inline-bridge/state"
 )
 
 // NeedsOperator reports an error that no restart will mend.
 func NeedsOperator(err error) bool {
 	_, badConfig := errors.AsType[*config.Error](err)
-	return badConfig || errors.Is(err, client.ErrBadToken) || errors.Is(err, state.ErrForeign) || errors.Is(err, state.ErrDamaged)
+	_, refused := errors.AsType[*gateway.Refusal](err)
+	return badConfig || refused || errors.Is(err, client.ErrBadToken) || errors.Is(err, state.ErrForeign) || errors.Is(err, state.ErrDamaged)
 }
 
 // CatchUp runs the daemon until it has nothing left to do, or asks the one that is running to.

@@ -18,9 +18,11 @@ type Account struct {
 	Token   Secret // empty if none is set
 	Socket  string // where the plugin listens
 
+	Gateway        Gateway
 	Access         Access
 	Conversation   Conversation
 	Posting        Posting
+	Actions        Actions
 	Supaclaw       *Supaclaw // nil if conversations are not logged
 	Agent          Agent
 	TextChunkLimit int

@@ -52,8 +52,8 @@ var coreKeys = []key[Account]{
 	{name: "capabilities", read: skip[Account]},
 	{name: "replyThreadAutoCreateMinMessages", read: skip[Account]},
 
-	{name: "actions"},
-	{name: "gateway"},
+	{name: "actions", access: true, read: readActions},
+	{name: "gateway", access: true, read: readGateway},
 	{name: "supaclaw", read: func(r *reader, v value, a *Account) { a.Supaclaw = r.supaclaw(v) }},
 }
 

@@ -44,14 +44,12 @@ func newSubject(ctx context.Context, opts bridge.Options, configPath string) *su
 		return bridge.Status(ctx, opts)
 	})
 	s.login = sync.OnceValues(func() (bridge.Login, error) {
-		configured := opts
-		configured.Account = s.account()
-		return bridge.Probe(ctx, configured, answerWait)
+		return bridge.Probe(ctx, s.configured(), answerWait)
 	})
 	s.plugin = sync.OnceValues(func() (protocol.Status, error) {
 		ctx, cancel := context.WithTimeout(ctx, answerWait)
 		defer cancel()
-		return dispatch.Probe(ctx, dispatch.PluginOptions{Socket: s.account().Socket, Account: opts.Account.ID})
+		return dispatch.Probe(ctx, bridge.PluginOptions(s.configured(), nil))
 	})
 	return s
 }
@@ -60,6 +58,13 @@ func newSubject(ctx context.Context, opts bridge.Options, configPath string) *su
 func (s *subject) account() *config.Account {
 	account, _ := s.settings()
 	return account
+}
+
+// configured is opts with the account's settings.
+func (s *subject) configured() bridge.Options {
+	opts := s.opts
+	opts.Account = s.account()
+	return opts
 }
 
 func (s *subject) statePath() string { return state.Path(s.opts.StateDir, s.opts.Account.ID) }
