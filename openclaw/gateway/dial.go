@@ -37,7 +37,6 @@ type Endpoint struct {
 	Certificate     string // if set, the one PEM certificate that the gateway may show
 	StateDir        string // devices are kept under it
 	Version         string // of this program
-	HTTP            *http.Client
 }
 
 // String keeps the secrets out of any output.
@@ -167,9 +166,6 @@ func (e Endpoint) connectParams(opts Options, self *device, auth credentials, as
 }
 
 func (e Endpoint) httpClient() *http.Client {
-	if e.HTTP != nil {
-		return e.HTTP
-	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	if e.Certificate != "" {
 		//nolint:gosec // OpenClaw's self-signed certificate names no host, so it is compared whole instead
