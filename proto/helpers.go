@@ -15,6 +15,8 @@ func (r *RpcResult) Effects() []*Update {
 	switch result := r.GetResult().(type) {
 	case *RpcResult_SendMessage:
 		return result.SendMessage.GetUpdates()
+	case *RpcResult_ForwardMessages:
+		return result.ForwardMessages.GetUpdates()
 	case *RpcResult_EditMessage:
 		return result.EditMessage.GetUpdates()
 	case *RpcResult_DeleteMessages:

@@ -249,7 +249,7 @@ func (x Photo_Format) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Photo_Format.Descriptor instead.
 func (Photo_Format) EnumDescriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{31, 0}
+	return file_model_proto_rawDescGZIP(), []int{32, 0}
 }
 
 type InputPeer struct {
@@ -1977,6 +1977,7 @@ type MessageMedia struct {
 	//	*MessageMedia_Photo
 	//	*MessageMedia_Video
 	//	*MessageMedia_Document
+	//	*MessageMedia_Nudge
 	//	*MessageMedia_Voice
 	Media         isMessageMedia_Media `protobuf_oneof:"media"`
 	unknownFields protoimpl.UnknownFields
@@ -2047,6 +2048,15 @@ func (x *MessageMedia) GetDocument() *MessageDocument {
 	return nil
 }
 
+func (x *MessageMedia) GetNudge() *MessageNudge {
+	if x != nil {
+		if x, ok := x.Media.(*MessageMedia_Nudge); ok {
+			return x.Nudge
+		}
+	}
+	return nil
+}
+
 func (x *MessageMedia) GetVoice() *MessageVoice {
 	if x != nil {
 		if x, ok := x.Media.(*MessageMedia_Voice); ok {
@@ -2072,6 +2082,10 @@ type MessageMedia_Document struct {
 	Document *MessageDocument `protobuf:"bytes,3,opt,name=document,proto3,oneof"`
 }
 
+type MessageMedia_Nudge struct {
+	Nudge *MessageNudge `protobuf:"bytes,4,opt,name=nudge,proto3,oneof"`
+}
+
 type MessageMedia_Voice struct {
 	Voice *MessageVoice `protobuf:"bytes,5,opt,name=voice,proto3,oneof"`
 }
@@ -2081,6 +2095,8 @@ func (*MessageMedia_Photo) isMessageMedia_Media() {}
 func (*MessageMedia_Video) isMessageMedia_Media() {}
 
 func (*MessageMedia_Document) isMessageMedia_Media() {}
+
+func (*MessageMedia_Nudge) isMessageMedia_Media() {}
 
 func (*MessageMedia_Voice) isMessageMedia_Media() {}
 
@@ -2216,6 +2232,42 @@ func (x *MessageDocument) GetDocument() *Document {
 	return nil
 }
 
+type MessageNudge struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MessageNudge) Reset() {
+	*x = MessageNudge{}
+	mi := &file_model_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MessageNudge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MessageNudge) ProtoMessage() {}
+
+func (x *MessageNudge) ProtoReflect() protoreflect.Message {
+	mi := &file_model_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MessageNudge.ProtoReflect.Descriptor instead.
+func (*MessageNudge) Descriptor() ([]byte, []int) {
+	return file_model_proto_rawDescGZIP(), []int{30}
+}
+
 type MessageVoice struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Voice         *Voice                 `protobuf:"bytes,1,opt,name=voice,proto3" json:"voice,omitempty"`
@@ -2225,7 +2277,7 @@ type MessageVoice struct {
 
 func (x *MessageVoice) Reset() {
 	*x = MessageVoice{}
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2237,7 +2289,7 @@ func (x *MessageVoice) String() string {
 func (*MessageVoice) ProtoMessage() {}
 
 func (x *MessageVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2250,7 +2302,7 @@ func (x *MessageVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageVoice.ProtoReflect.Descriptor instead.
 func (*MessageVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{30}
+	return file_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *MessageVoice) GetVoice() *Voice {
@@ -2271,7 +2323,7 @@ type Photo struct {
 
 func (x *Photo) Reset() {
 	*x = Photo{}
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2335,7 @@ func (x *Photo) String() string {
 func (*Photo) ProtoMessage() {}
 
 func (x *Photo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2348,7 @@ func (x *Photo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Photo.ProtoReflect.Descriptor instead.
 func (*Photo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{31}
+	return file_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Photo) GetId() int64 {
@@ -2334,7 +2386,7 @@ type PhotoSize struct {
 
 func (x *PhotoSize) Reset() {
 	*x = PhotoSize{}
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2346,7 +2398,7 @@ func (x *PhotoSize) String() string {
 func (*PhotoSize) ProtoMessage() {}
 
 func (x *PhotoSize) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +2411,7 @@ func (x *PhotoSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PhotoSize.ProtoReflect.Descriptor instead.
 func (*PhotoSize) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{32}
+	return file_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PhotoSize) GetType() string {
@@ -2418,7 +2470,7 @@ type Video struct {
 
 func (x *Video) Reset() {
 	*x = Video{}
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2430,7 +2482,7 @@ func (x *Video) String() string {
 func (*Video) ProtoMessage() {}
 
 func (x *Video) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2443,7 +2495,7 @@ func (x *Video) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Video.ProtoReflect.Descriptor instead.
 func (*Video) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{33}
+	return file_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Video) GetId() int64 {
@@ -2501,7 +2553,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2565,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2578,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{34}
+	return file_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Document) GetId() int64 {
@@ -2577,7 +2629,7 @@ type Voice struct {
 
 func (x *Voice) Reset() {
 	*x = Voice{}
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2589,7 +2641,7 @@ func (x *Voice) String() string {
 func (*Voice) ProtoMessage() {}
 
 func (x *Voice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2602,7 +2654,7 @@ func (x *Voice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voice.ProtoReflect.Descriptor instead.
 func (*Voice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{35}
+	return file_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Voice) GetId() int64 {
@@ -2647,6 +2699,7 @@ type InputMedia struct {
 	//	*InputMedia_Photo
 	//	*InputMedia_Video
 	//	*InputMedia_Document
+	//	*InputMedia_Nudge
 	//	*InputMedia_Voice
 	Media         isInputMedia_Media `protobuf_oneof:"media"`
 	unknownFields protoimpl.UnknownFields
@@ -2655,7 +2708,7 @@ type InputMedia struct {
 
 func (x *InputMedia) Reset() {
 	*x = InputMedia{}
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2667,7 +2720,7 @@ func (x *InputMedia) String() string {
 func (*InputMedia) ProtoMessage() {}
 
 func (x *InputMedia) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2680,7 +2733,7 @@ func (x *InputMedia) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMedia.ProtoReflect.Descriptor instead.
 func (*InputMedia) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{36}
+	return file_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *InputMedia) GetMedia() isInputMedia_Media {
@@ -2717,6 +2770,15 @@ func (x *InputMedia) GetDocument() *InputMediaDocument {
 	return nil
 }
 
+func (x *InputMedia) GetNudge() *InputMediaNudge {
+	if x != nil {
+		if x, ok := x.Media.(*InputMedia_Nudge); ok {
+			return x.Nudge
+		}
+	}
+	return nil
+}
+
 func (x *InputMedia) GetVoice() *InputMediaVoice {
 	if x != nil {
 		if x, ok := x.Media.(*InputMedia_Voice); ok {
@@ -2742,6 +2804,10 @@ type InputMedia_Document struct {
 	Document *InputMediaDocument `protobuf:"bytes,3,opt,name=document,proto3,oneof"`
 }
 
+type InputMedia_Nudge struct {
+	Nudge *InputMediaNudge `protobuf:"bytes,4,opt,name=nudge,proto3,oneof"`
+}
+
 type InputMedia_Voice struct {
 	Voice *InputMediaVoice `protobuf:"bytes,5,opt,name=voice,proto3,oneof"`
 }
@@ -2751,6 +2817,8 @@ func (*InputMedia_Photo) isInputMedia_Media() {}
 func (*InputMedia_Video) isInputMedia_Media() {}
 
 func (*InputMedia_Document) isInputMedia_Media() {}
+
+func (*InputMedia_Nudge) isInputMedia_Media() {}
 
 func (*InputMedia_Voice) isInputMedia_Media() {}
 
@@ -2763,7 +2831,7 @@ type InputMediaPhoto struct {
 
 func (x *InputMediaPhoto) Reset() {
 	*x = InputMediaPhoto{}
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2775,7 +2843,7 @@ func (x *InputMediaPhoto) String() string {
 func (*InputMediaPhoto) ProtoMessage() {}
 
 func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2788,7 +2856,7 @@ func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaPhoto.ProtoReflect.Descriptor instead.
 func (*InputMediaPhoto) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{37}
+	return file_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *InputMediaPhoto) GetPhotoId() int64 {
@@ -2807,7 +2875,7 @@ type InputMediaVideo struct {
 
 func (x *InputMediaVideo) Reset() {
 	*x = InputMediaVideo{}
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2819,7 +2887,7 @@ func (x *InputMediaVideo) String() string {
 func (*InputMediaVideo) ProtoMessage() {}
 
 func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2832,7 +2900,7 @@ func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVideo.ProtoReflect.Descriptor instead.
 func (*InputMediaVideo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{38}
+	return file_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *InputMediaVideo) GetVideoId() int64 {
@@ -2851,7 +2919,7 @@ type InputMediaDocument struct {
 
 func (x *InputMediaDocument) Reset() {
 	*x = InputMediaDocument{}
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2863,7 +2931,7 @@ func (x *InputMediaDocument) String() string {
 func (*InputMediaDocument) ProtoMessage() {}
 
 func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2876,7 +2944,7 @@ func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaDocument.ProtoReflect.Descriptor instead.
 func (*InputMediaDocument) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{39}
+	return file_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *InputMediaDocument) GetDocumentId() int64 {
@@ -2884,6 +2952,42 @@ func (x *InputMediaDocument) GetDocumentId() int64 {
 		return x.DocumentId
 	}
 	return 0
+}
+
+type InputMediaNudge struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InputMediaNudge) Reset() {
+	*x = InputMediaNudge{}
+	mi := &file_model_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InputMediaNudge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InputMediaNudge) ProtoMessage() {}
+
+func (x *InputMediaNudge) ProtoReflect() protoreflect.Message {
+	mi := &file_model_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InputMediaNudge.ProtoReflect.Descriptor instead.
+func (*InputMediaNudge) Descriptor() ([]byte, []int) {
+	return file_model_proto_rawDescGZIP(), []int{41}
 }
 
 type InputMediaVoice struct {
@@ -2895,7 +2999,7 @@ type InputMediaVoice struct {
 
 func (x *InputMediaVoice) Reset() {
 	*x = InputMediaVoice{}
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2907,7 +3011,7 @@ func (x *InputMediaVoice) String() string {
 func (*InputMediaVoice) ProtoMessage() {}
 
 func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2920,7 +3024,7 @@ func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVoice.ProtoReflect.Descriptor instead.
 func (*InputMediaVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{40}
+	return file_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *InputMediaVoice) GetVoiceId() int64 {
@@ -2939,7 +3043,7 @@ type MessageEntity_MessageEntityMention struct {
 
 func (x *MessageEntity_MessageEntityMention) Reset() {
 	*x = MessageEntity_MessageEntityMention{}
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2951,7 +3055,7 @@ func (x *MessageEntity_MessageEntityMention) String() string {
 func (*MessageEntity_MessageEntityMention) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityMention) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2983,7 +3087,7 @@ type MessageEntity_MessageEntityTextUrl struct {
 
 func (x *MessageEntity_MessageEntityTextUrl) Reset() {
 	*x = MessageEntity_MessageEntityTextUrl{}
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2995,7 +3099,7 @@ func (x *MessageEntity_MessageEntityTextUrl) String() string {
 func (*MessageEntity_MessageEntityTextUrl) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityTextUrl) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3027,7 +3131,7 @@ type MessageEntity_MessageEntityPre struct {
 
 func (x *MessageEntity_MessageEntityPre) Reset() {
 	*x = MessageEntity_MessageEntityPre{}
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3039,7 +3143,7 @@ func (x *MessageEntity_MessageEntityPre) String() string {
 func (*MessageEntity_MessageEntityPre) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityPre) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,11 +3349,12 @@ const file_model_proto_rawDesc = "" +
 	"\x05toast\x18\x01 \x01(\v2\x1a.inline.MessageActionToastH\x00R\x05toastB\x06\n" +
 	"\x04kind\"(\n" +
 	"\x12MessageActionToast\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\xd8\x01\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x86\x02\n" +
 	"\fMessageMedia\x12,\n" +
 	"\x05photo\x18\x01 \x01(\v2\x14.inline.MessagePhotoH\x00R\x05photo\x12,\n" +
 	"\x05video\x18\x02 \x01(\v2\x14.inline.MessageVideoH\x00R\x05video\x125\n" +
 	"\bdocument\x18\x03 \x01(\v2\x17.inline.MessageDocumentH\x00R\bdocument\x12,\n" +
+	"\x05nudge\x18\x04 \x01(\v2\x14.inline.MessageNudgeH\x00R\x05nudge\x12,\n" +
 	"\x05voice\x18\x05 \x01(\v2\x14.inline.MessageVoiceH\x00R\x05voiceB\a\n" +
 	"\x05media\"3\n" +
 	"\fMessagePhoto\x12#\n" +
@@ -3257,7 +3362,8 @@ const file_model_proto_rawDesc = "" +
 	"\fMessageVideo\x12#\n" +
 	"\x05video\x18\x01 \x01(\v2\r.inline.VideoR\x05video\"?\n" +
 	"\x0fMessageDocument\x12,\n" +
-	"\bdocument\x18\x01 \x01(\v2\x10.inline.DocumentR\bdocument\"3\n" +
+	"\bdocument\x18\x01 \x01(\v2\x10.inline.DocumentR\bdocument\"\x0e\n" +
+	"\fMessageNudge\"3\n" +
 	"\fMessageVoice\x12#\n" +
 	"\x05voice\x18\x01 \x01(\v2\r.inline.VoiceR\x05voice\"\xb1\x01\n" +
 	"\x05Photo\x12\x0e\n" +
@@ -3303,12 +3409,13 @@ const file_model_proto_rawDesc = "" +
 	"\tmime_type\x18\x05 \x01(\tR\bmimeType\x12\x1c\n" +
 	"\acdn_url\x18\x06 \x01(\tH\x00R\x06cdnUrl\x88\x01\x01B\n" +
 	"\n" +
-	"\b_cdn_url\"\xe2\x01\n" +
+	"\b_cdn_url\"\x93\x02\n" +
 	"\n" +
 	"InputMedia\x12/\n" +
 	"\x05photo\x18\x01 \x01(\v2\x17.inline.InputMediaPhotoH\x00R\x05photo\x12/\n" +
 	"\x05video\x18\x02 \x01(\v2\x17.inline.InputMediaVideoH\x00R\x05video\x128\n" +
 	"\bdocument\x18\x03 \x01(\v2\x1a.inline.InputMediaDocumentH\x00R\bdocument\x12/\n" +
+	"\x05nudge\x18\x04 \x01(\v2\x17.inline.InputMediaNudgeH\x00R\x05nudge\x12/\n" +
 	"\x05voice\x18\x05 \x01(\v2\x17.inline.InputMediaVoiceH\x00R\x05voiceB\a\n" +
 	"\x05media\",\n" +
 	"\x0fInputMediaPhoto\x12\x19\n" +
@@ -3317,7 +3424,8 @@ const file_model_proto_rawDesc = "" +
 	"\bvideo_id\x18\x01 \x01(\x03R\avideoId\"5\n" +
 	"\x12InputMediaDocument\x12\x1f\n" +
 	"\vdocument_id\x18\x01 \x01(\x03R\n" +
-	"documentId\",\n" +
+	"documentId\"\x11\n" +
+	"\x0fInputMediaNudge\",\n" +
 	"\x0fInputMediaVoice\x12\x19\n" +
 	"\bvoice_id\x18\x01 \x01(\x03R\avoiceId*U\n" +
 	"\x10DialogFollowMode\x12\"\n" +
@@ -3342,7 +3450,7 @@ func file_model_proto_rawDescGZIP() []byte {
 }
 
 var file_model_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_model_proto_goTypes = []any{
 	(DialogFollowMode)(0),                      // 0: inline.DialogFollowMode
 	(MessageSendMode)(0),                       // 1: inline.MessageSendMode
@@ -3378,20 +3486,22 @@ var file_model_proto_goTypes = []any{
 	(*MessagePhoto)(nil),                       // 31: inline.MessagePhoto
 	(*MessageVideo)(nil),                       // 32: inline.MessageVideo
 	(*MessageDocument)(nil),                    // 33: inline.MessageDocument
-	(*MessageVoice)(nil),                       // 34: inline.MessageVoice
-	(*Photo)(nil),                              // 35: inline.Photo
-	(*PhotoSize)(nil),                          // 36: inline.PhotoSize
-	(*Video)(nil),                              // 37: inline.Video
-	(*Document)(nil),                           // 38: inline.Document
-	(*Voice)(nil),                              // 39: inline.Voice
-	(*InputMedia)(nil),                         // 40: inline.InputMedia
-	(*InputMediaPhoto)(nil),                    // 41: inline.InputMediaPhoto
-	(*InputMediaVideo)(nil),                    // 42: inline.InputMediaVideo
-	(*InputMediaDocument)(nil),                 // 43: inline.InputMediaDocument
-	(*InputMediaVoice)(nil),                    // 44: inline.InputMediaVoice
-	(*MessageEntity_MessageEntityMention)(nil), // 45: inline.MessageEntity.MessageEntityMention
-	(*MessageEntity_MessageEntityTextUrl)(nil), // 46: inline.MessageEntity.MessageEntityTextUrl
-	(*MessageEntity_MessageEntityPre)(nil),     // 47: inline.MessageEntity.MessageEntityPre
+	(*MessageNudge)(nil),                       // 34: inline.MessageNudge
+	(*MessageVoice)(nil),                       // 35: inline.MessageVoice
+	(*Photo)(nil),                              // 36: inline.Photo
+	(*PhotoSize)(nil),                          // 37: inline.PhotoSize
+	(*Video)(nil),                              // 38: inline.Video
+	(*Document)(nil),                           // 39: inline.Document
+	(*Voice)(nil),                              // 40: inline.Voice
+	(*InputMedia)(nil),                         // 41: inline.InputMedia
+	(*InputMediaPhoto)(nil),                    // 42: inline.InputMediaPhoto
+	(*InputMediaVideo)(nil),                    // 43: inline.InputMediaVideo
+	(*InputMediaDocument)(nil),                 // 44: inline.InputMediaDocument
+	(*InputMediaNudge)(nil),                    // 45: inline.InputMediaNudge
+	(*InputMediaVoice)(nil),                    // 46: inline.InputMediaVoice
+	(*MessageEntity_MessageEntityMention)(nil), // 47: inline.MessageEntity.MessageEntityMention
+	(*MessageEntity_MessageEntityTextUrl)(nil), // 48: inline.MessageEntity.MessageEntityTextUrl
+	(*MessageEntity_MessageEntityPre)(nil),     // 49: inline.MessageEntity.MessageEntityPre
 }
 var file_model_proto_depIdxs = []int32{
 	5,  // 0: inline.InputPeer.chat:type_name -> inline.InputPeerChat
@@ -3411,9 +3521,9 @@ var file_model_proto_depIdxs = []int32{
 	17, // 14: inline.Message.service_message:type_name -> inline.MessageService
 	20, // 15: inline.MessageEntities.entities:type_name -> inline.MessageEntity
 	2,  // 16: inline.MessageEntity.type:type_name -> inline.MessageEntity.Type
-	45, // 17: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
-	46, // 18: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
-	47, // 19: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
+	47, // 17: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
+	48, // 18: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
+	49, // 19: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
 	22, // 20: inline.MessageReactions.reactions:type_name -> inline.Reaction
 	24, // 21: inline.MessageActions.rows:type_name -> inline.MessageActionRow
 	25, // 22: inline.MessageActionRow.actions:type_name -> inline.MessageAction
@@ -3423,22 +3533,24 @@ var file_model_proto_depIdxs = []int32{
 	31, // 26: inline.MessageMedia.photo:type_name -> inline.MessagePhoto
 	32, // 27: inline.MessageMedia.video:type_name -> inline.MessageVideo
 	33, // 28: inline.MessageMedia.document:type_name -> inline.MessageDocument
-	34, // 29: inline.MessageMedia.voice:type_name -> inline.MessageVoice
-	35, // 30: inline.MessagePhoto.photo:type_name -> inline.Photo
-	37, // 31: inline.MessageVideo.video:type_name -> inline.Video
-	38, // 32: inline.MessageDocument.document:type_name -> inline.Document
-	39, // 33: inline.MessageVoice.voice:type_name -> inline.Voice
-	36, // 34: inline.Photo.sizes:type_name -> inline.PhotoSize
-	3,  // 35: inline.Photo.format:type_name -> inline.Photo.Format
-	41, // 36: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
-	42, // 37: inline.InputMedia.video:type_name -> inline.InputMediaVideo
-	43, // 38: inline.InputMedia.document:type_name -> inline.InputMediaDocument
-	44, // 39: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	34, // 29: inline.MessageMedia.nudge:type_name -> inline.MessageNudge
+	35, // 30: inline.MessageMedia.voice:type_name -> inline.MessageVoice
+	36, // 31: inline.MessagePhoto.photo:type_name -> inline.Photo
+	38, // 32: inline.MessageVideo.video:type_name -> inline.Video
+	39, // 33: inline.MessageDocument.document:type_name -> inline.Document
+	40, // 34: inline.MessageVoice.voice:type_name -> inline.Voice
+	37, // 35: inline.Photo.sizes:type_name -> inline.PhotoSize
+	3,  // 36: inline.Photo.format:type_name -> inline.Photo.Format
+	42, // 37: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
+	43, // 38: inline.InputMedia.video:type_name -> inline.InputMediaVideo
+	44, // 39: inline.InputMedia.document:type_name -> inline.InputMediaDocument
+	45, // 40: inline.InputMedia.nudge:type_name -> inline.InputMediaNudge
+	46, // 41: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_model_proto_init() }
@@ -3474,16 +3586,18 @@ func file_model_proto_init() {
 		(*MessageMedia_Photo)(nil),
 		(*MessageMedia_Video)(nil),
 		(*MessageMedia_Document)(nil),
+		(*MessageMedia_Nudge)(nil),
 		(*MessageMedia_Voice)(nil),
 	}
-	file_model_proto_msgTypes[32].OneofWrappers = []any{}
 	file_model_proto_msgTypes[33].OneofWrappers = []any{}
 	file_model_proto_msgTypes[34].OneofWrappers = []any{}
 	file_model_proto_msgTypes[35].OneofWrappers = []any{}
-	file_model_proto_msgTypes[36].OneofWrappers = []any{
+	file_model_proto_msgTypes[36].OneofWrappers = []any{}
+	file_model_proto_msgTypes[37].OneofWrappers = []any{
 		(*InputMedia_Photo)(nil),
 		(*InputMedia_Video)(nil),
 		(*InputMedia_Document)(nil),
+		(*InputMedia_Nudge)(nil),
 		(*InputMedia_Voice)(nil),
 	}
 	type x struct{}
@@ -3492,7 +3606,7 @@ func file_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_model_proto_rawDesc), len(file_model_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   44,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,24 +26,35 @@ const (
 type Method int32
 
 const (
-	Method_UNSPECIFIED           Method = 0
-	Method_GET_ME                Method = 1
-	Method_SEND_MESSAGE          Method = 2
-	Method_DELETE_MESSAGES       Method = 4
-	Method_GET_CHAT_HISTORY      Method = 5
-	Method_ADD_REACTION          Method = 6
-	Method_DELETE_REACTION       Method = 7
-	Method_EDIT_MESSAGE          Method = 8
-	Method_GET_SPACE_MEMBERS     Method = 10
-	Method_GET_CHAT_PARTICIPANTS Method = 13
-	Method_GET_CHATS             Method = 17
-	Method_SEND_COMPOSE_ACTION   Method = 20
-	Method_GET_UPDATES_STATE     Method = 24
-	Method_GET_CHAT              Method = 25
-	Method_GET_UPDATES           Method = 26
-	Method_GET_MESSAGES          Method = 38
-	Method_CREATE_SUBTHREAD      Method = 42
-	Method_ANSWER_MESSAGE_ACTION Method = 49
+	Method_UNSPECIFIED             Method = 0
+	Method_GET_ME                  Method = 1
+	Method_SEND_MESSAGE            Method = 2
+	Method_DELETE_MESSAGES         Method = 4
+	Method_GET_CHAT_HISTORY        Method = 5
+	Method_ADD_REACTION            Method = 6
+	Method_DELETE_REACTION         Method = 7
+	Method_EDIT_MESSAGE            Method = 8
+	Method_CREATE_CHAT             Method = 9
+	Method_GET_SPACE_MEMBERS       Method = 10
+	Method_DELETE_CHAT             Method = 11
+	Method_INVITE_TO_SPACE         Method = 12
+	Method_GET_CHAT_PARTICIPANTS   Method = 13
+	Method_ADD_CHAT_PARTICIPANT    Method = 14
+	Method_REMOVE_CHAT_PARTICIPANT Method = 15
+	Method_GET_CHATS               Method = 17
+	Method_SEND_COMPOSE_ACTION     Method = 20
+	Method_DELETE_MEMBER           Method = 22
+	Method_GET_UPDATES_STATE       Method = 24
+	Method_GET_CHAT                Method = 25
+	Method_GET_UPDATES             Method = 26
+	Method_SEARCH_MESSAGES         Method = 28
+	Method_FORWARD_MESSAGES        Method = 29
+	Method_PIN_MESSAGE             Method = 31
+	Method_UPDATE_CHAT_INFO        Method = 32
+	Method_MOVE_THREAD             Method = 35
+	Method_GET_MESSAGES            Method = 38
+	Method_CREATE_SUBTHREAD        Method = 42
+	Method_ANSWER_MESSAGE_ACTION   Method = 49
 )
 
 // Enum value maps for Method.
@@ -57,36 +68,58 @@ var (
 		6:  "ADD_REACTION",
 		7:  "DELETE_REACTION",
 		8:  "EDIT_MESSAGE",
+		9:  "CREATE_CHAT",
 		10: "GET_SPACE_MEMBERS",
+		11: "DELETE_CHAT",
+		12: "INVITE_TO_SPACE",
 		13: "GET_CHAT_PARTICIPANTS",
+		14: "ADD_CHAT_PARTICIPANT",
+		15: "REMOVE_CHAT_PARTICIPANT",
 		17: "GET_CHATS",
 		20: "SEND_COMPOSE_ACTION",
+		22: "DELETE_MEMBER",
 		24: "GET_UPDATES_STATE",
 		25: "GET_CHAT",
 		26: "GET_UPDATES",
+		28: "SEARCH_MESSAGES",
+		29: "FORWARD_MESSAGES",
+		31: "PIN_MESSAGE",
+		32: "UPDATE_CHAT_INFO",
+		35: "MOVE_THREAD",
 		38: "GET_MESSAGES",
 		42: "CREATE_SUBTHREAD",
 		49: "ANSWER_MESSAGE_ACTION",
 	}
 	Method_value = map[string]int32{
-		"UNSPECIFIED":           0,
-		"GET_ME":                1,
-		"SEND_MESSAGE":          2,
-		"DELETE_MESSAGES":       4,
-		"GET_CHAT_HISTORY":      5,
-		"ADD_REACTION":          6,
-		"DELETE_REACTION":       7,
-		"EDIT_MESSAGE":          8,
-		"GET_SPACE_MEMBERS":     10,
-		"GET_CHAT_PARTICIPANTS": 13,
-		"GET_CHATS":             17,
-		"SEND_COMPOSE_ACTION":   20,
-		"GET_UPDATES_STATE":     24,
-		"GET_CHAT":              25,
-		"GET_UPDATES":           26,
-		"GET_MESSAGES":          38,
-		"CREATE_SUBTHREAD":      42,
-		"ANSWER_MESSAGE_ACTION": 49,
+		"UNSPECIFIED":             0,
+		"GET_ME":                  1,
+		"SEND_MESSAGE":            2,
+		"DELETE_MESSAGES":         4,
+		"GET_CHAT_HISTORY":        5,
+		"ADD_REACTION":            6,
+		"DELETE_REACTION":         7,
+		"EDIT_MESSAGE":            8,
+		"CREATE_CHAT":             9,
+		"GET_SPACE_MEMBERS":       10,
+		"DELETE_CHAT":             11,
+		"INVITE_TO_SPACE":         12,
+		"GET_CHAT_PARTICIPANTS":   13,
+		"ADD_CHAT_PARTICIPANT":    14,
+		"REMOVE_CHAT_PARTICIPANT": 15,
+		"GET_CHATS":               17,
+		"SEND_COMPOSE_ACTION":     20,
+		"DELETE_MEMBER":           22,
+		"GET_UPDATES_STATE":       24,
+		"GET_CHAT":                25,
+		"GET_UPDATES":             26,
+		"SEARCH_MESSAGES":         28,
+		"FORWARD_MESSAGES":        29,
+		"PIN_MESSAGE":             31,
+		"UPDATE_CHAT_INFO":        32,
+		"MOVE_THREAD":             35,
+		"GET_MESSAGES":            38,
+		"CREATE_SUBTHREAD":        42,
+		"ANSWER_MESSAGE_ACTION":   49,
 	}
 )
 
@@ -379,13 +412,24 @@ type RpcCall struct {
 	//	*RpcCall_AddReaction
 	//	*RpcCall_DeleteReaction
 	//	*RpcCall_EditMessage
+	//	*RpcCall_CreateChat
 	//	*RpcCall_GetSpaceMembers
+	//	*RpcCall_DeleteChat
+	//	*RpcCall_InviteToSpace
 	//	*RpcCall_GetChatParticipants
+	//	*RpcCall_AddChatParticipant
+	//	*RpcCall_RemoveChatParticipant
 	//	*RpcCall_GetChats
 	//	*RpcCall_SendComposeAction
+	//	*RpcCall_DeleteMember
 	//	*RpcCall_GetUpdatesState
 	//	*RpcCall_GetChat
 	//	*RpcCall_GetUpdates
+	//	*RpcCall_SearchMessages
+	//	*RpcCall_ForwardMessages
+	//	*RpcCall_PinMessage
+	//	*RpcCall_UpdateChatInfo
+	//	*RpcCall_MoveThread
 	//	*RpcCall_GetMessages
 	//	*RpcCall_CreateSubthread
 	//	*RpcCall_AnswerMessageAction
@@ -501,6 +545,15 @@ func (x *RpcCall) GetEditMessage() *EditMessageInput {
 	return nil
 }
 
+func (x *RpcCall) GetCreateChat() *CreateChatInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_CreateChat); ok {
+			return x.CreateChat
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetGetSpaceMembers() *GetSpaceMembersInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_GetSpaceMembers); ok {
@@ -510,10 +563,46 @@ func (x *RpcCall) GetGetSpaceMembers() *GetSpaceMembersInput {
 	return nil
 }
 
+func (x *RpcCall) GetDeleteChat() *DeleteChatInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_DeleteChat); ok {
+			return x.DeleteChat
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetInviteToSpace() *InviteToSpaceInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_InviteToSpace); ok {
+			return x.InviteToSpace
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetGetChatParticipants() *GetChatParticipantsInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_GetChatParticipants); ok {
 			return x.GetChatParticipants
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetAddChatParticipant() *AddChatParticipantInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_AddChatParticipant); ok {
+			return x.AddChatParticipant
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetRemoveChatParticipant() *RemoveChatParticipantInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_RemoveChatParticipant); ok {
+			return x.RemoveChatParticipant
 		}
 	}
 	return nil
@@ -532,6 +621,15 @@ func (x *RpcCall) GetSendComposeAction() *SendComposeActionInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_SendComposeAction); ok {
 			return x.SendComposeAction
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetDeleteMember() *DeleteMemberInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_DeleteMember); ok {
+			return x.DeleteMember
 		}
 	}
 	return nil
@@ -559,6 +657,51 @@ func (x *RpcCall) GetGetUpdates() *GetUpdatesInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_GetUpdates); ok {
 			return x.GetUpdates
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetSearchMessages() *SearchMessagesInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_SearchMessages); ok {
+			return x.SearchMessages
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetForwardMessages() *ForwardMessagesInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_ForwardMessages); ok {
+			return x.ForwardMessages
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetPinMessage() *PinMessageInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_PinMessage); ok {
+			return x.PinMessage
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetUpdateChatInfo() *UpdateChatInfoInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_UpdateChatInfo); ok {
+			return x.UpdateChatInfo
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetMoveThread() *MoveThreadInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_MoveThread); ok {
+			return x.MoveThread
 		}
 	}
 	return nil
@@ -623,12 +766,32 @@ type RpcCall_EditMessage struct {
 	EditMessage *EditMessageInput `protobuf:"bytes,9,opt,name=edit_message,json=editMessage,proto3,oneof"`
 }
 
+type RpcCall_CreateChat struct {
+	CreateChat *CreateChatInput `protobuf:"bytes,10,opt,name=create_chat,json=createChat,proto3,oneof"`
+}
+
 type RpcCall_GetSpaceMembers struct {
 	GetSpaceMembers *GetSpaceMembersInput `protobuf:"bytes,11,opt,name=get_space_members,json=getSpaceMembers,proto3,oneof"`
 }
 
+type RpcCall_DeleteChat struct {
+	DeleteChat *DeleteChatInput `protobuf:"bytes,12,opt,name=delete_chat,json=deleteChat,proto3,oneof"`
+}
+
+type RpcCall_InviteToSpace struct {
+	InviteToSpace *InviteToSpaceInput `protobuf:"bytes,13,opt,name=invite_to_space,json=inviteToSpace,proto3,oneof"`
+}
+
 type RpcCall_GetChatParticipants struct {
 	GetChatParticipants *GetChatParticipantsInput `protobuf:"bytes,14,opt,name=get_chat_participants,json=getChatParticipants,proto3,oneof"`
+}
+
+type RpcCall_AddChatParticipant struct {
+	AddChatParticipant *AddChatParticipantInput `protobuf:"bytes,15,opt,name=add_chat_participant,json=addChatParticipant,proto3,oneof"`
+}
+
+type RpcCall_RemoveChatParticipant struct {
+	RemoveChatParticipant *RemoveChatParticipantInput `protobuf:"bytes,16,opt,name=remove_chat_participant,json=removeChatParticipant,proto3,oneof"`
 }
 
 type RpcCall_GetChats struct {
@@ -637,6 +800,10 @@ type RpcCall_GetChats struct {
 
 type RpcCall_SendComposeAction struct {
 	SendComposeAction *SendComposeActionInput `protobuf:"bytes,21,opt,name=send_compose_action,json=sendComposeAction,proto3,oneof"`
+}
+
+type RpcCall_DeleteMember struct {
+	DeleteMember *DeleteMemberInput `protobuf:"bytes,23,opt,name=delete_member,json=deleteMember,proto3,oneof"`
 }
 
 type RpcCall_GetUpdatesState struct {
@@ -649,6 +816,26 @@ type RpcCall_GetChat struct {
 
 type RpcCall_GetUpdates struct {
 	GetUpdates *GetUpdatesInput `protobuf:"bytes,27,opt,name=get_updates,json=getUpdates,proto3,oneof"`
+}
+
+type RpcCall_SearchMessages struct {
+	SearchMessages *SearchMessagesInput `protobuf:"bytes,29,opt,name=search_messages,json=searchMessages,proto3,oneof"`
+}
+
+type RpcCall_ForwardMessages struct {
+	ForwardMessages *ForwardMessagesInput `protobuf:"bytes,30,opt,name=forward_messages,json=forwardMessages,proto3,oneof"`
+}
+
+type RpcCall_PinMessage struct {
+	PinMessage *PinMessageInput `protobuf:"bytes,32,opt,name=pin_message,json=pinMessage,proto3,oneof"`
+}
+
+type RpcCall_UpdateChatInfo struct {
+	UpdateChatInfo *UpdateChatInfoInput `protobuf:"bytes,33,opt,name=update_chat_info,json=updateChatInfo,proto3,oneof"`
+}
+
+type RpcCall_MoveThread struct {
+	MoveThread *MoveThreadInput `protobuf:"bytes,36,opt,name=move_thread,json=moveThread,proto3,oneof"`
 }
 
 type RpcCall_GetMessages struct {
@@ -677,19 +864,41 @@ func (*RpcCall_DeleteReaction) isRpcCall_Input() {}
 
 func (*RpcCall_EditMessage) isRpcCall_Input() {}
 
+func (*RpcCall_CreateChat) isRpcCall_Input() {}
+
 func (*RpcCall_GetSpaceMembers) isRpcCall_Input() {}
 
+func (*RpcCall_DeleteChat) isRpcCall_Input() {}
+
+func (*RpcCall_InviteToSpace) isRpcCall_Input() {}
+
 func (*RpcCall_GetChatParticipants) isRpcCall_Input() {}
+
+func (*RpcCall_AddChatParticipant) isRpcCall_Input() {}
+
+func (*RpcCall_RemoveChatParticipant) isRpcCall_Input() {}
 
 func (*RpcCall_GetChats) isRpcCall_Input() {}
 
 func (*RpcCall_SendComposeAction) isRpcCall_Input() {}
+
+func (*RpcCall_DeleteMember) isRpcCall_Input() {}
 
 func (*RpcCall_GetUpdatesState) isRpcCall_Input() {}
 
 func (*RpcCall_GetChat) isRpcCall_Input() {}
 
 func (*RpcCall_GetUpdates) isRpcCall_Input() {}
+
+func (*RpcCall_SearchMessages) isRpcCall_Input() {}
+
+func (*RpcCall_ForwardMessages) isRpcCall_Input() {}
+
+func (*RpcCall_PinMessage) isRpcCall_Input() {}
+
+func (*RpcCall_UpdateChatInfo) isRpcCall_Input() {}
+
+func (*RpcCall_MoveThread) isRpcCall_Input() {}
 
 func (*RpcCall_GetMessages) isRpcCall_Input() {}
 
@@ -709,13 +918,24 @@ type RpcResult struct {
 	//	*RpcResult_AddReaction
 	//	*RpcResult_DeleteReaction
 	//	*RpcResult_EditMessage
+	//	*RpcResult_CreateChat
 	//	*RpcResult_GetSpaceMembers
+	//	*RpcResult_DeleteChat
+	//	*RpcResult_InviteToSpace
 	//	*RpcResult_GetChatParticipants
+	//	*RpcResult_AddChatParticipant
+	//	*RpcResult_RemoveChatParticipant
 	//	*RpcResult_GetChats
 	//	*RpcResult_SendComposeAction
+	//	*RpcResult_DeleteMember
 	//	*RpcResult_GetUpdatesState
 	//	*RpcResult_GetChat
 	//	*RpcResult_GetUpdates
+	//	*RpcResult_SearchMessages
+	//	*RpcResult_ForwardMessages
+	//	*RpcResult_PinMessage
+	//	*RpcResult_UpdateChatInfo
+	//	*RpcResult_MoveThread
 	//	*RpcResult_GetMessages
 	//	*RpcResult_CreateSubthread
 	//	*RpcResult_AnswerMessageAction
@@ -831,6 +1051,15 @@ func (x *RpcResult) GetEditMessage() *EditMessageResult {
 	return nil
 }
 
+func (x *RpcResult) GetCreateChat() *CreateChatResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_CreateChat); ok {
+			return x.CreateChat
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetGetSpaceMembers() *GetSpaceMembersResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_GetSpaceMembers); ok {
@@ -840,10 +1069,46 @@ func (x *RpcResult) GetGetSpaceMembers() *GetSpaceMembersResult {
 	return nil
 }
 
+func (x *RpcResult) GetDeleteChat() *DeleteChatResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_DeleteChat); ok {
+			return x.DeleteChat
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetInviteToSpace() *InviteToSpaceResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_InviteToSpace); ok {
+			return x.InviteToSpace
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetGetChatParticipants() *GetChatParticipantsResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_GetChatParticipants); ok {
 			return x.GetChatParticipants
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetAddChatParticipant() *AddChatParticipantResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_AddChatParticipant); ok {
+			return x.AddChatParticipant
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetRemoveChatParticipant() *RemoveChatParticipantResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_RemoveChatParticipant); ok {
+			return x.RemoveChatParticipant
 		}
 	}
 	return nil
@@ -862,6 +1127,15 @@ func (x *RpcResult) GetSendComposeAction() *SendComposeActionResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_SendComposeAction); ok {
 			return x.SendComposeAction
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetDeleteMember() *DeleteMemberResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_DeleteMember); ok {
+			return x.DeleteMember
 		}
 	}
 	return nil
@@ -889,6 +1163,51 @@ func (x *RpcResult) GetGetUpdates() *GetUpdatesResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_GetUpdates); ok {
 			return x.GetUpdates
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetSearchMessages() *SearchMessagesResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_SearchMessages); ok {
+			return x.SearchMessages
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetForwardMessages() *ForwardMessagesResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_ForwardMessages); ok {
+			return x.ForwardMessages
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetPinMessage() *PinMessageResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_PinMessage); ok {
+			return x.PinMessage
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetUpdateChatInfo() *UpdateChatInfoResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_UpdateChatInfo); ok {
+			return x.UpdateChatInfo
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetMoveThread() *MoveThreadResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_MoveThread); ok {
+			return x.MoveThread
 		}
 	}
 	return nil
@@ -953,12 +1272,32 @@ type RpcResult_EditMessage struct {
 	EditMessage *EditMessageResult `protobuf:"bytes,9,opt,name=edit_message,json=editMessage,proto3,oneof"`
 }
 
+type RpcResult_CreateChat struct {
+	CreateChat *CreateChatResult `protobuf:"bytes,10,opt,name=create_chat,json=createChat,proto3,oneof"`
+}
+
 type RpcResult_GetSpaceMembers struct {
 	GetSpaceMembers *GetSpaceMembersResult `protobuf:"bytes,11,opt,name=get_space_members,json=getSpaceMembers,proto3,oneof"`
 }
 
+type RpcResult_DeleteChat struct {
+	DeleteChat *DeleteChatResult `protobuf:"bytes,12,opt,name=delete_chat,json=deleteChat,proto3,oneof"`
+}
+
+type RpcResult_InviteToSpace struct {
+	InviteToSpace *InviteToSpaceResult `protobuf:"bytes,13,opt,name=invite_to_space,json=inviteToSpace,proto3,oneof"`
+}
+
 type RpcResult_GetChatParticipants struct {
 	GetChatParticipants *GetChatParticipantsResult `protobuf:"bytes,14,opt,name=get_chat_participants,json=getChatParticipants,proto3,oneof"`
+}
+
+type RpcResult_AddChatParticipant struct {
+	AddChatParticipant *AddChatParticipantResult `protobuf:"bytes,15,opt,name=add_chat_participant,json=addChatParticipant,proto3,oneof"`
+}
+
+type RpcResult_RemoveChatParticipant struct {
+	RemoveChatParticipant *RemoveChatParticipantResult `protobuf:"bytes,16,opt,name=remove_chat_participant,json=removeChatParticipant,proto3,oneof"`
 }
 
 type RpcResult_GetChats struct {
@@ -967,6 +1306,10 @@ type RpcResult_GetChats struct {
 
 type RpcResult_SendComposeAction struct {
 	SendComposeAction *SendComposeActionResult `protobuf:"bytes,21,opt,name=send_compose_action,json=sendComposeAction,proto3,oneof"`
+}
+
+type RpcResult_DeleteMember struct {
+	DeleteMember *DeleteMemberResult `protobuf:"bytes,23,opt,name=delete_member,json=deleteMember,proto3,oneof"`
 }
 
 type RpcResult_GetUpdatesState struct {
@@ -979,6 +1322,26 @@ type RpcResult_GetChat struct {
 
 type RpcResult_GetUpdates struct {
 	GetUpdates *GetUpdatesResult `protobuf:"bytes,27,opt,name=get_updates,json=getUpdates,proto3,oneof"`
+}
+
+type RpcResult_SearchMessages struct {
+	SearchMessages *SearchMessagesResult `protobuf:"bytes,29,opt,name=search_messages,json=searchMessages,proto3,oneof"`
+}
+
+type RpcResult_ForwardMessages struct {
+	ForwardMessages *ForwardMessagesResult `protobuf:"bytes,30,opt,name=forward_messages,json=forwardMessages,proto3,oneof"`
+}
+
+type RpcResult_PinMessage struct {
+	PinMessage *PinMessageResult `protobuf:"bytes,32,opt,name=pin_message,json=pinMessage,proto3,oneof"`
+}
+
+type RpcResult_UpdateChatInfo struct {
+	UpdateChatInfo *UpdateChatInfoResult `protobuf:"bytes,33,opt,name=update_chat_info,json=updateChatInfo,proto3,oneof"`
+}
+
+type RpcResult_MoveThread struct {
+	MoveThread *MoveThreadResult `protobuf:"bytes,36,opt,name=move_thread,json=moveThread,proto3,oneof"`
 }
 
 type RpcResult_GetMessages struct {
@@ -1007,19 +1370,41 @@ func (*RpcResult_DeleteReaction) isRpcResult_Result() {}
 
 func (*RpcResult_EditMessage) isRpcResult_Result() {}
 
+func (*RpcResult_CreateChat) isRpcResult_Result() {}
+
 func (*RpcResult_GetSpaceMembers) isRpcResult_Result() {}
 
+func (*RpcResult_DeleteChat) isRpcResult_Result() {}
+
+func (*RpcResult_InviteToSpace) isRpcResult_Result() {}
+
 func (*RpcResult_GetChatParticipants) isRpcResult_Result() {}
+
+func (*RpcResult_AddChatParticipant) isRpcResult_Result() {}
+
+func (*RpcResult_RemoveChatParticipant) isRpcResult_Result() {}
 
 func (*RpcResult_GetChats) isRpcResult_Result() {}
 
 func (*RpcResult_SendComposeAction) isRpcResult_Result() {}
+
+func (*RpcResult_DeleteMember) isRpcResult_Result() {}
 
 func (*RpcResult_GetUpdatesState) isRpcResult_Result() {}
 
 func (*RpcResult_GetChat) isRpcResult_Result() {}
 
 func (*RpcResult_GetUpdates) isRpcResult_Result() {}
+
+func (*RpcResult_SearchMessages) isRpcResult_Result() {}
+
+func (*RpcResult_ForwardMessages) isRpcResult_Result() {}
+
+func (*RpcResult_PinMessage) isRpcResult_Result() {}
+
+func (*RpcResult_UpdateChatInfo) isRpcResult_Result() {}
+
+func (*RpcResult_MoveThread) isRpcResult_Result() {}
 
 func (*RpcResult_GetMessages) isRpcResult_Result() {}
 
@@ -1922,12 +2307,13 @@ func (x *GetChatInput) GetPeerId() *InputPeer {
 }
 
 type GetChatResult struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Chat          *Chat                  `protobuf:"bytes,1,opt,name=chat,proto3" json:"chat,omitempty"`
-	Dialog        *Dialog                `protobuf:"bytes,2,opt,name=dialog,proto3" json:"dialog,omitempty"`
-	AnchorMessage *Message               `protobuf:"bytes,4,opt,name=anchor_message,json=anchorMessage,proto3" json:"anchor_message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Chat             *Chat                  `protobuf:"bytes,1,opt,name=chat,proto3" json:"chat,omitempty"`
+	Dialog           *Dialog                `protobuf:"bytes,2,opt,name=dialog,proto3" json:"dialog,omitempty"`
+	PinnedMessageIds []int64                `protobuf:"varint,3,rep,packed,name=pinned_message_ids,json=pinnedMessageIds,proto3" json:"pinned_message_ids,omitempty"`
+	AnchorMessage    *Message               `protobuf:"bytes,4,opt,name=anchor_message,json=anchorMessage,proto3" json:"anchor_message,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *GetChatResult) Reset() {
@@ -1970,6 +2356,13 @@ func (x *GetChatResult) GetChat() *Chat {
 func (x *GetChatResult) GetDialog() *Dialog {
 	if x != nil {
 		return x.Dialog
+	}
+	return nil
+}
+
+func (x *GetChatResult) GetPinnedMessageIds() []int64 {
+	if x != nil {
+		return x.PinnedMessageIds
 	}
 	return nil
 }
@@ -3281,7 +3674,7 @@ var File_rpc_proto protoreflect.FileDescriptor
 
 const file_rpc_proto_rawDesc = "" +
 	"\n" +
-	"\trpc.proto\x12\x06inline\x1a\vmodel.proto\x1a\rupdates.proto\"\xc6\t\n" +
+	"\trpc.proto\x12\x06inline\x1a\vmodel.proto\x1a\vtools.proto\x1a\rupdates.proto\"\xcd\x0f\n" +
 	"\aRpcCall\x12&\n" +
 	"\x06method\x18\x01 \x01(\x0e2\x0e.inline.MethodR\x06method\x12+\n" +
 	"\x06get_me\x18\x02 \x01(\v2\x12.inline.GetMeInputH\x00R\x05getMe\x12F\n" +
@@ -3290,19 +3683,35 @@ const file_rpc_proto_rawDesc = "" +
 	"\x10get_chat_history\x18\x06 \x01(\v2\x1b.inline.GetChatHistoryInputH\x00R\x0egetChatHistory\x12=\n" +
 	"\fadd_reaction\x18\a \x01(\v2\x18.inline.AddReactionInputH\x00R\vaddReaction\x12F\n" +
 	"\x0fdelete_reaction\x18\b \x01(\v2\x1b.inline.DeleteReactionInputH\x00R\x0edeleteReaction\x12=\n" +
-	"\fedit_message\x18\t \x01(\v2\x18.inline.EditMessageInputH\x00R\veditMessage\x12J\n" +
-	"\x11get_space_members\x18\v \x01(\v2\x1c.inline.GetSpaceMembersInputH\x00R\x0fgetSpaceMembers\x12V\n" +
-	"\x15get_chat_participants\x18\x0e \x01(\v2 .inline.GetChatParticipantsInputH\x00R\x13getChatParticipants\x124\n" +
+	"\fedit_message\x18\t \x01(\v2\x18.inline.EditMessageInputH\x00R\veditMessage\x12:\n" +
+	"\vcreate_chat\x18\n" +
+	" \x01(\v2\x17.inline.CreateChatInputH\x00R\n" +
+	"createChat\x12J\n" +
+	"\x11get_space_members\x18\v \x01(\v2\x1c.inline.GetSpaceMembersInputH\x00R\x0fgetSpaceMembers\x12:\n" +
+	"\vdelete_chat\x18\f \x01(\v2\x17.inline.DeleteChatInputH\x00R\n" +
+	"deleteChat\x12D\n" +
+	"\x0finvite_to_space\x18\r \x01(\v2\x1a.inline.InviteToSpaceInputH\x00R\rinviteToSpace\x12V\n" +
+	"\x15get_chat_participants\x18\x0e \x01(\v2 .inline.GetChatParticipantsInputH\x00R\x13getChatParticipants\x12S\n" +
+	"\x14add_chat_participant\x18\x0f \x01(\v2\x1f.inline.AddChatParticipantInputH\x00R\x12addChatParticipant\x12\\\n" +
+	"\x17remove_chat_participant\x18\x10 \x01(\v2\".inline.RemoveChatParticipantInputH\x00R\x15removeChatParticipant\x124\n" +
 	"\tget_chats\x18\x12 \x01(\v2\x15.inline.GetChatsInputH\x00R\bgetChats\x12P\n" +
-	"\x13send_compose_action\x18\x15 \x01(\v2\x1e.inline.SendComposeActionInputH\x00R\x11sendComposeAction\x12J\n" +
+	"\x13send_compose_action\x18\x15 \x01(\v2\x1e.inline.SendComposeActionInputH\x00R\x11sendComposeAction\x12@\n" +
+	"\rdelete_member\x18\x17 \x01(\v2\x19.inline.DeleteMemberInputH\x00R\fdeleteMember\x12J\n" +
 	"\x11get_updates_state\x18\x19 \x01(\v2\x1c.inline.GetUpdatesStateInputH\x00R\x0fgetUpdatesState\x121\n" +
 	"\bget_chat\x18\x1a \x01(\v2\x14.inline.GetChatInputH\x00R\agetChat\x12:\n" +
 	"\vget_updates\x18\x1b \x01(\v2\x17.inline.GetUpdatesInputH\x00R\n" +
-	"getUpdates\x12=\n" +
+	"getUpdates\x12F\n" +
+	"\x0fsearch_messages\x18\x1d \x01(\v2\x1b.inline.SearchMessagesInputH\x00R\x0esearchMessages\x12I\n" +
+	"\x10forward_messages\x18\x1e \x01(\v2\x1c.inline.ForwardMessagesInputH\x00R\x0fforwardMessages\x12:\n" +
+	"\vpin_message\x18  \x01(\v2\x17.inline.PinMessageInputH\x00R\n" +
+	"pinMessage\x12G\n" +
+	"\x10update_chat_info\x18! \x01(\v2\x1b.inline.UpdateChatInfoInputH\x00R\x0eupdateChatInfo\x12:\n" +
+	"\vmove_thread\x18$ \x01(\v2\x17.inline.MoveThreadInputH\x00R\n" +
+	"moveThread\x12=\n" +
 	"\fget_messages\x18' \x01(\v2\x18.inline.GetMessagesInputH\x00R\vgetMessages\x12I\n" +
 	"\x10create_subthread\x18+ \x01(\v2\x1c.inline.CreateSubthreadInputH\x00R\x0fcreateSubthread\x12V\n" +
 	"\x15answer_message_action\x182 \x01(\v2 .inline.AnswerMessageActionInputH\x00R\x13answerMessageActionB\a\n" +
-	"\x05input\"\xd0\t\n" +
+	"\x05input\"\xe2\x0f\n" +
 	"\tRpcResult\x12\x1c\n" +
 	"\n" +
 	"req_msg_id\x18\x01 \x01(\x04R\breqMsgId\x12,\n" +
@@ -3312,15 +3721,31 @@ const file_rpc_proto_rawDesc = "" +
 	"\x10get_chat_history\x18\x06 \x01(\v2\x1c.inline.GetChatHistoryResultH\x00R\x0egetChatHistory\x12>\n" +
 	"\fadd_reaction\x18\a \x01(\v2\x19.inline.AddReactionResultH\x00R\vaddReaction\x12G\n" +
 	"\x0fdelete_reaction\x18\b \x01(\v2\x1c.inline.DeleteReactionResultH\x00R\x0edeleteReaction\x12>\n" +
-	"\fedit_message\x18\t \x01(\v2\x19.inline.EditMessageResultH\x00R\veditMessage\x12K\n" +
-	"\x11get_space_members\x18\v \x01(\v2\x1d.inline.GetSpaceMembersResultH\x00R\x0fgetSpaceMembers\x12W\n" +
-	"\x15get_chat_participants\x18\x0e \x01(\v2!.inline.GetChatParticipantsResultH\x00R\x13getChatParticipants\x125\n" +
+	"\fedit_message\x18\t \x01(\v2\x19.inline.EditMessageResultH\x00R\veditMessage\x12;\n" +
+	"\vcreate_chat\x18\n" +
+	" \x01(\v2\x18.inline.CreateChatResultH\x00R\n" +
+	"createChat\x12K\n" +
+	"\x11get_space_members\x18\v \x01(\v2\x1d.inline.GetSpaceMembersResultH\x00R\x0fgetSpaceMembers\x12;\n" +
+	"\vdelete_chat\x18\f \x01(\v2\x18.inline.DeleteChatResultH\x00R\n" +
+	"deleteChat\x12E\n" +
+	"\x0finvite_to_space\x18\r \x01(\v2\x1b.inline.InviteToSpaceResultH\x00R\rinviteToSpace\x12W\n" +
+	"\x15get_chat_participants\x18\x0e \x01(\v2!.inline.GetChatParticipantsResultH\x00R\x13getChatParticipants\x12T\n" +
+	"\x14add_chat_participant\x18\x0f \x01(\v2 .inline.AddChatParticipantResultH\x00R\x12addChatParticipant\x12]\n" +
+	"\x17remove_chat_participant\x18\x10 \x01(\v2#.inline.RemoveChatParticipantResultH\x00R\x15removeChatParticipant\x125\n" +
 	"\tget_chats\x18\x12 \x01(\v2\x16.inline.GetChatsResultH\x00R\bgetChats\x12Q\n" +
-	"\x13send_compose_action\x18\x15 \x01(\v2\x1f.inline.SendComposeActionResultH\x00R\x11sendComposeAction\x12K\n" +
+	"\x13send_compose_action\x18\x15 \x01(\v2\x1f.inline.SendComposeActionResultH\x00R\x11sendComposeAction\x12A\n" +
+	"\rdelete_member\x18\x17 \x01(\v2\x1a.inline.DeleteMemberResultH\x00R\fdeleteMember\x12K\n" +
 	"\x11get_updates_state\x18\x19 \x01(\v2\x1d.inline.GetUpdatesStateResultH\x00R\x0fgetUpdatesState\x122\n" +
 	"\bget_chat\x18\x1a \x01(\v2\x15.inline.GetChatResultH\x00R\agetChat\x12;\n" +
 	"\vget_updates\x18\x1b \x01(\v2\x18.inline.GetUpdatesResultH\x00R\n" +
-	"getUpdates\x12>\n" +
+	"getUpdates\x12G\n" +
+	"\x0fsearch_messages\x18\x1d \x01(\v2\x1c.inline.SearchMessagesResultH\x00R\x0esearchMessages\x12J\n" +
+	"\x10forward_messages\x18\x1e \x01(\v2\x1d.inline.ForwardMessagesResultH\x00R\x0fforwardMessages\x12;\n" +
+	"\vpin_message\x18  \x01(\v2\x18.inline.PinMessageResultH\x00R\n" +
+	"pinMessage\x12H\n" +
+	"\x10update_chat_info\x18! \x01(\v2\x1c.inline.UpdateChatInfoResultH\x00R\x0eupdateChatInfo\x12;\n" +
+	"\vmove_thread\x18$ \x01(\v2\x18.inline.MoveThreadResultH\x00R\n" +
+	"moveThread\x12>\n" +
 	"\fget_messages\x18' \x01(\v2\x19.inline.GetMessagesResultH\x00R\vgetMessages\x12J\n" +
 	"\x10create_subthread\x18+ \x01(\v2\x1d.inline.CreateSubthreadResultH\x00R\x0fcreateSubthread\x12W\n" +
 	"\x15answer_message_action\x182 \x01(\v2!.inline.AnswerMessageActionResultH\x00R\x13answerMessageActionB\b\n" +
@@ -3414,10 +3839,11 @@ const file_rpc_proto_rawDesc = "" +
 	"\x05users\x18\x04 \x03(\v2\f.inline.UserR\x05users\x12+\n" +
 	"\bmessages\x18\x05 \x03(\v2\x0f.inline.MessageR\bmessages\":\n" +
 	"\fGetChatInput\x12*\n" +
-	"\apeer_id\x18\x01 \x01(\v2\x11.inline.InputPeerR\x06peerId\"\x91\x01\n" +
+	"\apeer_id\x18\x01 \x01(\v2\x11.inline.InputPeerR\x06peerId\"\xbf\x01\n" +
 	"\rGetChatResult\x12 \n" +
 	"\x04chat\x18\x01 \x01(\v2\f.inline.ChatR\x04chat\x12&\n" +
-	"\x06dialog\x18\x02 \x01(\v2\x0e.inline.DialogR\x06dialog\x126\n" +
+	"\x06dialog\x18\x02 \x01(\v2\x0e.inline.DialogR\x06dialog\x12,\n" +
+	"\x12pinned_message_ids\x18\x03 \x03(\x03R\x10pinnedMessageIds\x126\n" +
 	"\x0eanchor_message\x18\x04 \x01(\v2\x0f.inline.MessageR\ranchorMessage\"3\n" +
 	"\x18GetChatParticipantsInput\x12\x17\n" +
 	"\achat_id\x18\x01 \x01(\x03R\x06chatId\"|\n" +
@@ -3528,7 +3954,7 @@ const file_rpc_proto_rawDesc = "" +
 	"\x0einteraction_id\x18\x01 \x01(\x03R\rinteractionId\x124\n" +
 	"\x02ui\x18\x02 \x01(\v2\x1f.inline.MessageActionResponseUiH\x00R\x02ui\x88\x01\x01B\x05\n" +
 	"\x03_ui\"\x1b\n" +
-	"\x19AnswerMessageActionResult*\xee\x02\n" +
+	"\x19AnswerMessageActionResult*\xd2\x04\n" +
 	"\x06Method\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
@@ -3538,15 +3964,26 @@ const file_rpc_proto_rawDesc = "" +
 	"\x10GET_CHAT_HISTORY\x10\x05\x12\x10\n" +
 	"\fADD_REACTION\x10\x06\x12\x13\n" +
 	"\x0fDELETE_REACTION\x10\a\x12\x10\n" +
-	"\fEDIT_MESSAGE\x10\b\x12\x15\n" +
+	"\fEDIT_MESSAGE\x10\b\x12\x0f\n" +
+	"\vCREATE_CHAT\x10\t\x12\x15\n" +
 	"\x11GET_SPACE_MEMBERS\x10\n" +
-	"\x12\x19\n" +
-	"\x15GET_CHAT_PARTICIPANTS\x10\r\x12\r\n" +
+	"\x12\x0f\n" +
+	"\vDELETE_CHAT\x10\v\x12\x13\n" +
+	"\x0fINVITE_TO_SPACE\x10\f\x12\x19\n" +
+	"\x15GET_CHAT_PARTICIPANTS\x10\r\x12\x18\n" +
+	"\x14ADD_CHAT_PARTICIPANT\x10\x0e\x12\x1b\n" +
+	"\x17REMOVE_CHAT_PARTICIPANT\x10\x0f\x12\r\n" +
 	"\tGET_CHATS\x10\x11\x12\x17\n" +
-	"\x13SEND_COMPOSE_ACTION\x10\x14\x12\x15\n" +
+	"\x13SEND_COMPOSE_ACTION\x10\x14\x12\x11\n" +
+	"\rDELETE_MEMBER\x10\x16\x12\x15\n" +
 	"\x11GET_UPDATES_STATE\x10\x18\x12\f\n" +
 	"\bGET_CHAT\x10\x19\x12\x0f\n" +
-	"\vGET_UPDATES\x10\x1a\x12\x10\n" +
+	"\vGET_UPDATES\x10\x1a\x12\x13\n" +
+	"\x0fSEARCH_MESSAGES\x10\x1c\x12\x14\n" +
+	"\x10FORWARD_MESSAGES\x10\x1d\x12\x0f\n" +
+	"\vPIN_MESSAGE\x10\x1f\x12\x14\n" +
+	"\x10UPDATE_CHAT_INFO\x10 \x12\x0f\n" +
+	"\vMOVE_THREAD\x10#\x12\x10\n" +
 	"\fGET_MESSAGES\x10&\x12\x14\n" +
 	"\x10CREATE_SUBTHREAD\x10*\x12\x19\n" +
 	"\x15ANSWER_MESSAGE_ACTION\x101*\x94\x01\n" +
@@ -3620,117 +4057,161 @@ var file_rpc_proto_goTypes = []any{
 	(*CreateSubthreadResult)(nil),          // 45: inline.CreateSubthreadResult
 	(*AnswerMessageActionInput)(nil),       // 46: inline.AnswerMessageActionInput
 	(*AnswerMessageActionResult)(nil),      // 47: inline.AnswerMessageActionResult
-	(*User)(nil),                           // 48: inline.User
-	(*Update)(nil),                         // 49: inline.Update
-	(*InputPeer)(nil),                      // 50: inline.InputPeer
-	(*Chat)(nil),                           // 51: inline.Chat
-	(*Dialog)(nil),                         // 52: inline.Dialog
-	(*Space)(nil),                          // 53: inline.Space
-	(*Message)(nil),                        // 54: inline.Message
-	(*ChatParticipant)(nil),                // 55: inline.ChatParticipant
-	(*Member)(nil),                         // 56: inline.Member
-	(*InputMedia)(nil),                     // 57: inline.InputMedia
-	(*MessageEntities)(nil),                // 58: inline.MessageEntities
-	(MessageSendMode)(0),                   // 59: inline.MessageSendMode
-	(*MessageActions)(nil),                 // 60: inline.MessageActions
-	(UpdateComposeAction_ComposeAction)(0), // 61: inline.UpdateComposeAction.ComposeAction
-	(*MessageActionResponseUi)(nil),        // 62: inline.MessageActionResponseUi
+	(*CreateChatInput)(nil),                // 48: inline.CreateChatInput
+	(*DeleteChatInput)(nil),                // 49: inline.DeleteChatInput
+	(*InviteToSpaceInput)(nil),             // 50: inline.InviteToSpaceInput
+	(*AddChatParticipantInput)(nil),        // 51: inline.AddChatParticipantInput
+	(*RemoveChatParticipantInput)(nil),     // 52: inline.RemoveChatParticipantInput
+	(*DeleteMemberInput)(nil),              // 53: inline.DeleteMemberInput
+	(*SearchMessagesInput)(nil),            // 54: inline.SearchMessagesInput
+	(*ForwardMessagesInput)(nil),           // 55: inline.ForwardMessagesInput
+	(*PinMessageInput)(nil),                // 56: inline.PinMessageInput
+	(*UpdateChatInfoInput)(nil),            // 57: inline.UpdateChatInfoInput
+	(*MoveThreadInput)(nil),                // 58: inline.MoveThreadInput
+	(*CreateChatResult)(nil),               // 59: inline.CreateChatResult
+	(*DeleteChatResult)(nil),               // 60: inline.DeleteChatResult
+	(*InviteToSpaceResult)(nil),            // 61: inline.InviteToSpaceResult
+	(*AddChatParticipantResult)(nil),       // 62: inline.AddChatParticipantResult
+	(*RemoveChatParticipantResult)(nil),    // 63: inline.RemoveChatParticipantResult
+	(*DeleteMemberResult)(nil),             // 64: inline.DeleteMemberResult
+	(*SearchMessagesResult)(nil),           // 65: inline.SearchMessagesResult
+	(*ForwardMessagesResult)(nil),          // 66: inline.ForwardMessagesResult
+	(*PinMessageResult)(nil),               // 67: inline.PinMessageResult
+	(*UpdateChatInfoResult)(nil),           // 68: inline.UpdateChatInfoResult
+	(*MoveThreadResult)(nil),               // 69: inline.MoveThreadResult
+	(*User)(nil),                           // 70: inline.User
+	(*Update)(nil),                         // 71: inline.Update
+	(*InputPeer)(nil),                      // 72: inline.InputPeer
+	(*Chat)(nil),                           // 73: inline.Chat
+	(*Dialog)(nil),                         // 74: inline.Dialog
+	(*Space)(nil),                          // 75: inline.Space
+	(*Message)(nil),                        // 76: inline.Message
+	(*ChatParticipant)(nil),                // 77: inline.ChatParticipant
+	(*Member)(nil),                         // 78: inline.Member
+	(*InputMedia)(nil),                     // 79: inline.InputMedia
+	(*MessageEntities)(nil),                // 80: inline.MessageEntities
+	(MessageSendMode)(0),                   // 81: inline.MessageSendMode
+	(*MessageActions)(nil),                 // 82: inline.MessageActions
+	(UpdateComposeAction_ComposeAction)(0), // 83: inline.UpdateComposeAction.ComposeAction
+	(*MessageActionResponseUi)(nil),        // 84: inline.MessageActionResponseUi
 }
 var file_rpc_proto_depIdxs = []int32{
-	0,  // 0: inline.RpcCall.method:type_name -> inline.Method
-	8,  // 1: inline.RpcCall.get_me:type_name -> inline.GetMeInput
-	36, // 2: inline.RpcCall.delete_messages:type_name -> inline.DeleteMessagesInput
-	32, // 3: inline.RpcCall.send_message:type_name -> inline.SendMessageInput
-	28, // 4: inline.RpcCall.get_chat_history:type_name -> inline.GetChatHistoryInput
-	40, // 5: inline.RpcCall.add_reaction:type_name -> inline.AddReactionInput
-	42, // 6: inline.RpcCall.delete_reaction:type_name -> inline.DeleteReactionInput
-	34, // 7: inline.RpcCall.edit_message:type_name -> inline.EditMessageInput
-	26, // 8: inline.RpcCall.get_space_members:type_name -> inline.GetSpaceMembersInput
-	24, // 9: inline.RpcCall.get_chat_participants:type_name -> inline.GetChatParticipantsInput
-	20, // 10: inline.RpcCall.get_chats:type_name -> inline.GetChatsInput
-	38, // 11: inline.RpcCall.send_compose_action:type_name -> inline.SendComposeActionInput
-	10, // 12: inline.RpcCall.get_updates_state:type_name -> inline.GetUpdatesStateInput
-	22, // 13: inline.RpcCall.get_chat:type_name -> inline.GetChatInput
-	12, // 14: inline.RpcCall.get_updates:type_name -> inline.GetUpdatesInput
-	30, // 15: inline.RpcCall.get_messages:type_name -> inline.GetMessagesInput
-	44, // 16: inline.RpcCall.create_subthread:type_name -> inline.CreateSubthreadInput
-	46, // 17: inline.RpcCall.answer_message_action:type_name -> inline.AnswerMessageActionInput
-	9,  // 18: inline.RpcResult.get_me:type_name -> inline.GetMeResult
-	37, // 19: inline.RpcResult.delete_messages:type_name -> inline.DeleteMessagesResult
-	33, // 20: inline.RpcResult.send_message:type_name -> inline.SendMessageResult
-	29, // 21: inline.RpcResult.get_chat_history:type_name -> inline.GetChatHistoryResult
-	41, // 22: inline.RpcResult.add_reaction:type_name -> inline.AddReactionResult
-	43, // 23: inline.RpcResult.delete_reaction:type_name -> inline.DeleteReactionResult
-	35, // 24: inline.RpcResult.edit_message:type_name -> inline.EditMessageResult
-	27, // 25: inline.RpcResult.get_space_members:type_name -> inline.GetSpaceMembersResult
-	25, // 26: inline.RpcResult.get_chat_participants:type_name -> inline.GetChatParticipantsResult
-	21, // 27: inline.RpcResult.get_chats:type_name -> inline.GetChatsResult
-	39, // 28: inline.RpcResult.send_compose_action:type_name -> inline.SendComposeActionResult
-	11, // 29: inline.RpcResult.get_updates_state:type_name -> inline.GetUpdatesStateResult
-	23, // 30: inline.RpcResult.get_chat:type_name -> inline.GetChatResult
-	13, // 31: inline.RpcResult.get_updates:type_name -> inline.GetUpdatesResult
-	31, // 32: inline.RpcResult.get_messages:type_name -> inline.GetMessagesResult
-	45, // 33: inline.RpcResult.create_subthread:type_name -> inline.CreateSubthreadResult
-	47, // 34: inline.RpcResult.answer_message_action:type_name -> inline.AnswerMessageActionResult
-	2,  // 35: inline.RpcError.error_code:type_name -> inline.RpcError.Code
-	48, // 36: inline.GetMeResult.user:type_name -> inline.User
-	14, // 37: inline.GetUpdatesInput.bucket:type_name -> inline.UpdateBucket
-	49, // 38: inline.GetUpdatesResult.updates:type_name -> inline.Update
-	3,  // 39: inline.GetUpdatesResult.result_type:type_name -> inline.GetUpdatesResult.ResultType
-	18, // 40: inline.GetUpdatesResult.sidecars:type_name -> inline.UpdateSidecars
-	19, // 41: inline.GetUpdatesResult.skipped_sequences:type_name -> inline.SyncSkippedSequence
-	15, // 42: inline.UpdateBucket.user:type_name -> inline.UpdateBucketUser
-	16, // 43: inline.UpdateBucket.space:type_name -> inline.UpdateBucketSpace
-	17, // 44: inline.UpdateBucket.chat:type_name -> inline.UpdateBucketChat
-	50, // 45: inline.UpdateBucketChat.peer_id:type_name -> inline.InputPeer
-	48, // 46: inline.UpdateSidecars.users:type_name -> inline.User
-	51, // 47: inline.UpdateSidecars.chats:type_name -> inline.Chat
-	4,  // 48: inline.SyncSkippedSequence.reason:type_name -> inline.SyncSkippedSequence.Reason
-	52, // 49: inline.GetChatsResult.dialogs:type_name -> inline.Dialog
-	51, // 50: inline.GetChatsResult.chats:type_name -> inline.Chat
-	53, // 51: inline.GetChatsResult.spaces:type_name -> inline.Space
-	48, // 52: inline.GetChatsResult.users:type_name -> inline.User
-	54, // 53: inline.GetChatsResult.messages:type_name -> inline.Message
-	50, // 54: inline.GetChatInput.peer_id:type_name -> inline.InputPeer
-	51, // 55: inline.GetChatResult.chat:type_name -> inline.Chat
-	52, // 56: inline.GetChatResult.dialog:type_name -> inline.Dialog
-	54, // 57: inline.GetChatResult.anchor_message:type_name -> inline.Message
-	55, // 58: inline.GetChatParticipantsResult.participants:type_name -> inline.ChatParticipant
-	48, // 59: inline.GetChatParticipantsResult.users:type_name -> inline.User
-	56, // 60: inline.GetSpaceMembersResult.members:type_name -> inline.Member
-	48, // 61: inline.GetSpaceMembersResult.users:type_name -> inline.User
-	50, // 62: inline.GetChatHistoryInput.peer_id:type_name -> inline.InputPeer
-	1,  // 63: inline.GetChatHistoryInput.mode:type_name -> inline.GetChatHistoryMode
-	54, // 64: inline.GetChatHistoryResult.messages:type_name -> inline.Message
-	50, // 65: inline.GetMessagesInput.peer_id:type_name -> inline.InputPeer
-	54, // 66: inline.GetMessagesResult.messages:type_name -> inline.Message
-	50, // 67: inline.SendMessageInput.peer_id:type_name -> inline.InputPeer
-	57, // 68: inline.SendMessageInput.media:type_name -> inline.InputMedia
-	58, // 69: inline.SendMessageInput.entities:type_name -> inline.MessageEntities
-	59, // 70: inline.SendMessageInput.send_mode:type_name -> inline.MessageSendMode
-	60, // 71: inline.SendMessageInput.actions:type_name -> inline.MessageActions
-	49, // 72: inline.SendMessageResult.updates:type_name -> inline.Update
-	50, // 73: inline.EditMessageInput.peer_id:type_name -> inline.InputPeer
-	58, // 74: inline.EditMessageInput.entities:type_name -> inline.MessageEntities
-	60, // 75: inline.EditMessageInput.actions:type_name -> inline.MessageActions
-	49, // 76: inline.EditMessageResult.updates:type_name -> inline.Update
-	50, // 77: inline.DeleteMessagesInput.peer_id:type_name -> inline.InputPeer
-	49, // 78: inline.DeleteMessagesResult.updates:type_name -> inline.Update
-	50, // 79: inline.SendComposeActionInput.peer_id:type_name -> inline.InputPeer
-	61, // 80: inline.SendComposeActionInput.action:type_name -> inline.UpdateComposeAction.ComposeAction
-	50, // 81: inline.AddReactionInput.peer_id:type_name -> inline.InputPeer
-	49, // 82: inline.AddReactionResult.updates:type_name -> inline.Update
-	50, // 83: inline.DeleteReactionInput.peer_id:type_name -> inline.InputPeer
-	49, // 84: inline.DeleteReactionResult.updates:type_name -> inline.Update
-	51, // 85: inline.CreateSubthreadResult.chat:type_name -> inline.Chat
-	52, // 86: inline.CreateSubthreadResult.dialog:type_name -> inline.Dialog
-	54, // 87: inline.CreateSubthreadResult.anchor_message:type_name -> inline.Message
-	62, // 88: inline.AnswerMessageActionInput.ui:type_name -> inline.MessageActionResponseUi
-	89, // [89:89] is the sub-list for method output_type
-	89, // [89:89] is the sub-list for method input_type
-	89, // [89:89] is the sub-list for extension type_name
-	89, // [89:89] is the sub-list for extension extendee
-	0,  // [0:89] is the sub-list for field type_name
+	0,   // 0: inline.RpcCall.method:type_name -> inline.Method
+	8,   // 1: inline.RpcCall.get_me:type_name -> inline.GetMeInput
+	36,  // 2: inline.RpcCall.delete_messages:type_name -> inline.DeleteMessagesInput
+	32,  // 3: inline.RpcCall.send_message:type_name -> inline.SendMessageInput
+	28,  // 4: inline.RpcCall.get_chat_history:type_name -> inline.GetChatHistoryInput
+	40,  // 5: inline.RpcCall.add_reaction:type_name -> inline.AddReactionInput
+	42,  // 6: inline.RpcCall.delete_reaction:type_name -> inline.DeleteReactionInput
+	34,  // 7: inline.RpcCall.edit_message:type_name -> inline.EditMessageInput
+	48,  // 8: inline.RpcCall.create_chat:type_name -> inline.CreateChatInput
+	26,  // 9: inline.RpcCall.get_space_members:type_name -> inline.GetSpaceMembersInput
+	49,  // 10: inline.RpcCall.delete_chat:type_name -> inline.DeleteChatInput
+	50,  // 11: inline.RpcCall.invite_to_space:type_name -> inline.InviteToSpaceInput
+	24,  // 12: inline.RpcCall.get_chat_participants:type_name -> inline.GetChatParticipantsInput
+	51,  // 13: inline.RpcCall.add_chat_participant:type_name -> inline.AddChatParticipantInput
+	52,  // 14: inline.RpcCall.remove_chat_participant:type_name -> inline.RemoveChatParticipantInput
+	20,  // 15: inline.RpcCall.get_chats:type_name -> inline.GetChatsInput
+	38,  // 16: inline.RpcCall.send_compose_action:type_name -> inline.SendComposeActionInput
+	53,  // 17: inline.RpcCall.delete_member:type_name -> inline.DeleteMemberInput
+	10,  // 18: inline.RpcCall.get_updates_state:type_name -> inline.GetUpdatesStateInput
+	22,  // 19: inline.RpcCall.get_chat:type_name -> inline.GetChatInput
+	12,  // 20: inline.RpcCall.get_updates:type_name -> inline.GetUpdatesInput
+	54,  // 21: inline.RpcCall.search_messages:type_name -> inline.SearchMessagesInput
+	55,  // 22: inline.RpcCall.forward_messages:type_name -> inline.ForwardMessagesInput
+	56,  // 23: inline.RpcCall.pin_message:type_name -> inline.PinMessageInput
+	57,  // 24: inline.RpcCall.update_chat_info:type_name -> inline.UpdateChatInfoInput
+	58,  // 25: inline.RpcCall.move_thread:type_name -> inline.MoveThreadInput
+	30,  // 26: inline.RpcCall.get_messages:type_name -> inline.GetMessagesInput
+	44,  // 27: inline.RpcCall.create_subthread:type_name -> inline.CreateSubthreadInput
+	46,  // 28: inline.RpcCall.answer_message_action:type_name -> inline.AnswerMessageActionInput
+	9,   // 29: inline.RpcResult.get_me:type_name -> inline.GetMeResult
+	37,  // 30: inline.RpcResult.delete_messages:type_name -> inline.DeleteMessagesResult
+	33,  // 31: inline.RpcResult.send_message:type_name -> inline.SendMessageResult
+	29,  // 32: inline.RpcResult.get_chat_history:type_name -> inline.GetChatHistoryResult
+	41,  // 33: inline.RpcResult.add_reaction:type_name -> inline.AddReactionResult
+	43,  // 34: inline.RpcResult.delete_reaction:type_name -> inline.DeleteReactionResult
+	35,  // 35: inline.RpcResult.edit_message:type_name -> inline.EditMessageResult
+	59,  // 36: inline.RpcResult.create_chat:type_name -> inline.CreateChatResult
+	27,  // 37: inline.RpcResult.get_space_members:type_name -> inline.GetSpaceMembersResult
+	60,  // 38: inline.RpcResult.delete_chat:type_name -> inline.DeleteChatResult
+	61,  // 39: inline.RpcResult.invite_to_space:type_name -> inline.InviteToSpaceResult
+	25,  // 40: inline.RpcResult.get_chat_participants:type_name -> inline.GetChatParticipantsResult
+	62,  // 41: inline.RpcResult.add_chat_participant:type_name -> inline.AddChatParticipantResult
+	63,  // 42: inline.RpcResult.remove_chat_participant:type_name -> inline.RemoveChatParticipantResult
+	21,  // 43: inline.RpcResult.get_chats:type_name -> inline.GetChatsResult
+	39,  // 44: inline.RpcResult.send_compose_action:type_name -> inline.SendComposeActionResult
+	64,  // 45: inline.RpcResult.delete_member:type_name -> inline.DeleteMemberResult
+	11,  // 46: inline.RpcResult.get_updates_state:type_name -> inline.GetUpdatesStateResult
+	23,  // 47: inline.RpcResult.get_chat:type_name -> inline.GetChatResult
+	13,  // 48: inline.RpcResult.get_updates:type_name -> inline.GetUpdatesResult
+	65,  // 49: inline.RpcResult.search_messages:type_name -> inline.SearchMessagesResult
+	66,  // 50: inline.RpcResult.forward_messages:type_name -> inline.ForwardMessagesResult
+	67,  // 51: inline.RpcResult.pin_message:type_name -> inline.PinMessageResult
+	68,  // 52: inline.RpcResult.update_chat_info:type_name -> inline.UpdateChatInfoResult
+	69,  // 53: inline.RpcResult.move_thread:type_name -> inline.MoveThreadResult
+	31,  // 54: inline.RpcResult.get_messages:type_name -> inline.GetMessagesResult
+	45,  // 55: inline.RpcResult.create_subthread:type_name -> inline.CreateSubthreadResult
+	47,  // 56: inline.RpcResult.answer_message_action:type_name -> inline.AnswerMessageActionResult
+	2,   // 57: inline.RpcError.error_code:type_name -> inline.RpcError.Code
+	70,  // 58: inline.GetMeResult.user:type_name -> inline.User
+	14,  // 59: inline.GetUpdatesInput.bucket:type_name -> inline.UpdateBucket
+	71,  // 60: inline.GetUpdatesResult.updates:type_name -> inline.Update
+	3,   // 61: inline.GetUpdatesResult.result_type:type_name -> inline.GetUpdatesResult.ResultType
+	18,  // 62: inline.GetUpdatesResult.sidecars:type_name -> inline.UpdateSidecars
+	19,  // 63: inline.GetUpdatesResult.skipped_sequences:type_name -> inline.SyncSkippedSequence
+	15,  // 64: inline.UpdateBucket.user:type_name -> inline.UpdateBucketUser
+	16,  // 65: inline.UpdateBucket.space:type_name -> inline.UpdateBucketSpace
+	17,  // 66: inline.UpdateBucket.chat:type_name -> inline.UpdateBucketChat
+	72,  // 67: inline.UpdateBucketChat.peer_id:type_name -> inline.InputPeer
+	70,  // 68: inline.UpdateSidecars.users:type_name -> inline.User
+	73,  // 69: inline.UpdateSidecars.chats:type_name -> inline.Chat
+	4,   // 70: inline.SyncSkippedSequence.reason:type_name -> inline.SyncSkippedSequence.Reason
+	74,  // 71: inline.GetChatsResult.dialogs:type_name -> inline.Dialog
+	73,  // 72: inline.GetChatsResult.chats:type_name -> inline.Chat
+	75,  // 73: inline.GetChatsResult.spaces:type_name -> inline.Space
+	70,  // 74: inline.GetChatsResult.users:type_name -> inline.User
+	76,  // 75: inline.GetChatsResult.messages:type_name -> inline.Message
+	72,  // 76: inline.GetChatInput.peer_id:type_name -> inline.InputPeer
+	73,  // 77: inline.GetChatResult.chat:type_name -> inline.Chat
+	74,  // 78: inline.GetChatResult.dialog:type_name -> inline.Dialog
+	76,  // 79: inline.GetChatResult.anchor_message:type_name -> inline.Message
+	77,  // 80: inline.GetChatParticipantsResult.participants:type_name -> inline.ChatParticipant
+	70,  // 81: inline.GetChatParticipantsResult.users:type_name -> inline.User
+	78,  // 82: inline.GetSpaceMembersResult.members:type_name -> inline.Member
+	70,  // 83: inline.GetSpaceMembersResult.users:type_name -> inline.User
+	72,  // 84: inline.GetChatHistoryInput.peer_id:type_name -> inline.InputPeer
+	1,   // 85: inline.GetChatHistoryInput.mode:type_name -> inline.GetChatHistoryMode
+	76,  // 86: inline.GetChatHistoryResult.messages:type_name -> inline.Message
+	72,  // 87: inline.GetMessagesInput.peer_id:type_name -> inline.InputPeer
+	76,  // 88: inline.GetMessagesResult.messages:type_name -> inline.Message
+	72,  // 89: inline.SendMessageInput.peer_id:type_name -> inline.InputPeer
+	79,  // 90: inline.SendMessageInput.media:type_name -> inline.InputMedia
+	80,  // 91: inline.SendMessageInput.entities:type_name -> inline.MessageEntities
+	81,  // 92: inline.SendMessageInput.send_mode:type_name -> inline.MessageSendMode
+	82,  // 93: inline.SendMessageInput.actions:type_name -> inline.MessageActions
+	71,  // 94: inline.SendMessageResult.updates:type_name -> inline.Update
+	72,  // 95: inline.EditMessageInput.peer_id:type_name -> inline.InputPeer
+	80,  // 96: inline.EditMessageInput.entities:type_name -> inline.MessageEntities
+	82,  // 97: inline.EditMessageInput.actions:type_name -> inline.MessageActions
+	71,  // 98: inline.EditMessageResult.updates:type_name -> inline.Update
+	72,  // 99: inline.DeleteMessagesInput.peer_id:type_name -> inline.InputPeer
+	71,  // 100: inline.DeleteMessagesResult.updates:type_name -> inline.Update
+	72,  // 101: inline.SendComposeActionInput.peer_id:type_name -> inline.InputPeer
+	83,  // 102: inline.SendComposeActionInput.action:type_name -> inline.UpdateComposeAction.ComposeAction
+	72,  // 103: inline.AddReactionInput.peer_id:type_name -> inline.InputPeer
+	71,  // 104: inline.AddReactionResult.updates:type_name -> inline.Update
+	72,  // 105: inline.DeleteReactionInput.peer_id:type_name -> inline.InputPeer
+	71,  // 106: inline.DeleteReactionResult.updates:type_name -> inline.Update
+	73,  // 107: inline.CreateSubthreadResult.chat:type_name -> inline.Chat
+	74,  // 108: inline.CreateSubthreadResult.dialog:type_name -> inline.Dialog
+	76,  // 109: inline.CreateSubthreadResult.anchor_message:type_name -> inline.Message
+	84,  // 110: inline.AnswerMessageActionInput.ui:type_name -> inline.MessageActionResponseUi
+	111, // [111:111] is the sub-list for method output_type
+	111, // [111:111] is the sub-list for method input_type
+	111, // [111:111] is the sub-list for extension type_name
+	111, // [111:111] is the sub-list for extension extendee
+	0,   // [0:111] is the sub-list for field type_name
 }
 
 func init() { file_rpc_proto_init() }
@@ -3739,6 +4220,7 @@ func file_rpc_proto_init() {
 		return
 	}
 	file_model_proto_init()
+	file_tools_proto_init()
 	file_updates_proto_init()
 	file_rpc_proto_msgTypes[0].OneofWrappers = []any{
 		(*RpcCall_GetMe)(nil),
@@ -3748,13 +4230,24 @@ func file_rpc_proto_init() {
 		(*RpcCall_AddReaction)(nil),
 		(*RpcCall_DeleteReaction)(nil),
 		(*RpcCall_EditMessage)(nil),
+		(*RpcCall_CreateChat)(nil),
 		(*RpcCall_GetSpaceMembers)(nil),
+		(*RpcCall_DeleteChat)(nil),
+		(*RpcCall_InviteToSpace)(nil),
 		(*RpcCall_GetChatParticipants)(nil),
+		(*RpcCall_AddChatParticipant)(nil),
+		(*RpcCall_RemoveChatParticipant)(nil),
 		(*RpcCall_GetChats)(nil),
 		(*RpcCall_SendComposeAction)(nil),
+		(*RpcCall_DeleteMember)(nil),
 		(*RpcCall_GetUpdatesState)(nil),
 		(*RpcCall_GetChat)(nil),
 		(*RpcCall_GetUpdates)(nil),
+		(*RpcCall_SearchMessages)(nil),
+		(*RpcCall_ForwardMessages)(nil),
+		(*RpcCall_PinMessage)(nil),
+		(*RpcCall_UpdateChatInfo)(nil),
+		(*RpcCall_MoveThread)(nil),
 		(*RpcCall_GetMessages)(nil),
 		(*RpcCall_CreateSubthread)(nil),
 		(*RpcCall_AnswerMessageAction)(nil),
@@ -3767,13 +4260,24 @@ func file_rpc_proto_init() {
 		(*RpcResult_AddReaction)(nil),
 		(*RpcResult_DeleteReaction)(nil),
 		(*RpcResult_EditMessage)(nil),
+		(*RpcResult_CreateChat)(nil),
 		(*RpcResult_GetSpaceMembers)(nil),
+		(*RpcResult_DeleteChat)(nil),
+		(*RpcResult_InviteToSpace)(nil),
 		(*RpcResult_GetChatParticipants)(nil),
+		(*RpcResult_AddChatParticipant)(nil),
+		(*RpcResult_RemoveChatParticipant)(nil),
 		(*RpcResult_GetChats)(nil),
 		(*RpcResult_SendComposeAction)(nil),
+		(*RpcResult_DeleteMember)(nil),
 		(*RpcResult_GetUpdatesState)(nil),
 		(*RpcResult_GetChat)(nil),
 		(*RpcResult_GetUpdates)(nil),
+		(*RpcResult_SearchMessages)(nil),
+		(*RpcResult_ForwardMessages)(nil),
+		(*RpcResult_PinMessage)(nil),
+		(*RpcResult_UpdateChatInfo)(nil),
+		(*RpcResult_MoveThread)(nil),
 		(*RpcResult_GetMessages)(nil),
 		(*RpcResult_CreateSubthread)(nil),
 		(*RpcResult_AnswerMessageAction)(nil),

@@ -14,6 +14,7 @@ type Reply struct {
 	Silent  bool
 	File    *Upload    // Text is then its caption
 	Buttons [][]Button // in rows; they go under the last part
+	Nudge   bool       // it asks for attention, and needs no text
 	Notice  bool       // the bridge's own words, whose failure draws no further notice
 
 	Agent     bool // the agent wrote it: its internal blocks are left out, and it finishes the chat's draft
@@ -58,6 +59,7 @@ type Outbound struct {
 	RandomID int64     `json:"randomId"`
 	ReplyTo  int64     `json:"replyTo,omitempty"`
 	Silent   bool      `json:"silent,omitempty"`
+	Nudge    bool      `json:"nudge,omitempty"`
 	Notice   bool      `json:"notice,omitempty"`
 	Queued   time.Time `json:"queued"`
 
@@ -71,4 +73,4 @@ type Outbound struct {
 }
 
 // Empty reports that there is nothing to post.
-func (out *Outbound) Empty() bool { return out.Text == "" && out.File == nil }
+func (out *Outbound) Empty() bool { return out.Text == "" && out.File == nil && !out.Nudge }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -23,18 +24,22 @@ import (
 
 const maxSendText = 16 << 20
 
+// noName matches a target that is blank or can only be meant as an id.
+var noName = regexp.MustCompile(`(?i)^\s*(inline:)?(chat:|user:)?[-+\d\s]*$`)
+
 func sendCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "send",
 		Usage:     "post a message as the bot",
 		ArgsUsage: "TARGET [TEXT]",
-		Description: `TARGET is chat:ID or user:ID. Without TEXT, or with -, it is read from standard input.
+		Description: `TARGET is chat:ID, user:ID, a chat's title, @username or a person's name.
+Without TEXT, or with -, it is read from standard input.
 With --file, TEXT is the caption and may be left out. TEXT is Markdown, unless parseMarkdown is false.
 The message goes through the outbox, so it is posted once even if Inline is away just now.
 
 inline-bridge send chat:7 "Deployed"
 df -h | inline-bridge send user:100 --silent
-inline-bridge send chat:7 "This week" --file chart.png`,
+inline-bridge send "Design team" "This week" --file chart.png`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "file", Usage: "attach the photo, video, voice message or document at `PATH`", TakesFile: true},
 			&cli.Uint64Flag{Name: "reply-to", Usage: "quote the message with this `ID`", DefaultText: "none"},
@@ -48,7 +53,7 @@ inline-bridge send chat:7 "This week" --file chart.png`,
 
 func send(c *cli.Context) error {
 	reply := state.Reply{To: c.Args().First(), Text: c.Args().Get(1), ReplyTo: int64(c.Uint64("reply-to")), Silent: c.Bool("silent")}
-	if _, err := state.ParseTarget(reply.To); err != nil {
+	if _, err := state.ParseTarget(reply.To); err != nil && noName.MatchString(reply.To) {
 		return misuse(c, "%v", err)
 	}
 	if reply.ReplyTo < 0 || reply.ReplyTo > math.MaxInt32 {

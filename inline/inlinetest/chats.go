@@ -70,9 +70,12 @@ func (c *chat) newChat(user int64, _ *pb.Peer) *pb.Update {
 // Rename changes a chat's title. The push has no seq, though the change uses one up.
 func (s *Server) Rename(chat int64, title string) {
 	defer s.change()()
-	c := s.mustChat(chat)
+	s.rename(s.mustChat(chat), title)
+}
+
+func (s *Server) rename(c *chat, title string) {
 	c.title = title
-	r := fixed(&pb.Update{Update: &pb.Update_ChatInfo{ChatInfo: &pb.UpdateChatInfo{ChatId: chat, Title: &title}}})
+	r := fixed(&pb.Update{Update: &pb.Update_ChatInfo{ChatInfo: &pb.UpdateChatInfo{ChatId: c.id, Title: &title}}})
 	s.store(&c.bucket, r)
 	s.broadcast(c, stamp{}, r)
 }
@@ -93,12 +96,21 @@ func (s *Server) MakePublic(chat int64) {
 func (s *Server) Pin(chat, messageID int64, by User) {
 	defer s.change()()
 	c := s.mustChat(chat)
-	ids := []int64{c.mustMessage(messageID).id}
+	s.pin(c.mustMessage(messageID), s.mustUser(by), false)
+}
+
+func (s *Server) pin(m *message, by *account, unpin bool) {
+	c := m.chat
+	ids := slices.DeleteFunc(slices.Clone(c.pins), func(id int64) bool { return id == m.id })
+	if !unpin {
+		ids = slices.Insert(ids, 0, m.id)
+	}
+	c.pins = ids
 	s.publish(c, func(_ int64, peer *pb.Peer) *pb.Update {
 		return &pb.Update{Update: &pb.Update_PinnedMessages{PinnedMessages: &pb.UpdatePinnedMessages{PeerId: peer, MessageIds: ids}}}
 	})
-	if s.august {
-		s.post(&message{chat: c, from: s.mustUser(by).ID, date: s.date(), text: "Pinned a message", service: true}, c.peer(by.ID), nil)
+	if s.august && !unpin {
+		s.post(&message{chat: c, from: by.ID, date: s.date(), text: "Pinned a message", service: true}, c.peer(by.ID), nil)
 	}
 }
 
@@ -106,12 +118,16 @@ func (s *Server) Pin(chat, messageID int64, by User) {
 func (s *Server) AddParticipant(chat int64, u User) {
 	defer s.change()()
 	c, a := s.mustChat(chat), s.mustUser(u)
+	c.mustBeInSpace(a.ID)
+	s.addParticipant(c, a)
+}
+
+func (s *Server) addParticipant(c *chat, a *account) {
 	if c.participants.has(a.ID) {
 		return
 	}
-	c.mustBeInSpace(a.ID)
 	c.participants[a.ID] = s.date()
-	added := &pb.UpdateChatParticipantAdd{ChatId: chat, Participant: &pb.ChatParticipant{UserId: a.ID, Date: c.participants[a.ID]}}
+	added := &pb.UpdateChatParticipantAdd{ChatId: c.id, Participant: &pb.ChatParticipant{UserId: a.ID, Date: c.participants[a.ID]}}
 	update := &pb.Update{Update: &pb.Update_ParticipantAdd{ParticipantAdd: added}}
 	if s.august {
 		s.publish(c, fixed(update))
@@ -128,8 +144,12 @@ func (s *Server) RemoveParticipant(chat int64, u User) {
 	if !c.participants.has(a.ID) {
 		must(fmt.Errorf("user %d is no participant of chat %d", a.ID, chat))
 	}
-	s.publish(c, participantDelete(chat, a.ID))
-	s.store(&a.bucket, participantDelete(chat, a.ID))
+	s.removeParticipant(c, a)
+}
+
+func (s *Server) removeParticipant(c *chat, a *account) {
+	s.publish(c, participantDelete(c.id, a.ID))
+	s.store(&a.bucket, participantDelete(c.id, a.ID))
 	delete(c.participants, a.ID)
 }
 
@@ -141,16 +161,19 @@ func participantDelete(chat, user int64) render {
 // Inline refuses that for a DM, and for a chat that still has subthreads.
 func (s *Server) DeleteChat(id int64) {
 	defer s.change()()
-	c := s.mustChat(id)
+	must(s.destroy(s.mustChat(id)))
+}
+
+func (s *Server) destroy(c *chat) error {
 	if c.isDM() || slices.ContainsFunc(s.chats, func(other *chat) bool { return other != nil && other.parent == c }) {
-		must(fmt.Errorf("chat %d is a DM or has subthreads, and cannot be deleted", id))
+		return fmt.Errorf("chat %d is a DM or has subthreads, and cannot be deleted", c.id)
 	}
 	s.publish(c, func(_ int64, peer *pb.Peer) *pb.Update {
 		return &pb.Update{Update: &pb.Update_DeleteChat{DeleteChat: &pb.UpdateDeleteChat{PeerId: peer}}}
 	})
 	for _, a := range s.users {
 		if c.admits(a.ID) == nil {
-			s.store(&a.bucket, participantDelete(id, a.ID))
+			s.store(&a.bucket, participantDelete(c.id, a.ID))
 		}
 	}
 	if anchor := c.anchorMessage(); anchor != nil {
@@ -158,4 +181,5 @@ func (s *Server) DeleteChat(id int64) {
 	}
 	s.removeWhere(c, func(*message) bool { return true })
 	s.chats[c.id-1] = nil
+	return nil
 }

@@ -77,7 +77,7 @@ func (s *Server) getChat(me *account, in *pb.GetChatInput) (*pb.RpcResult_GetCha
 		return nil, err
 	}
 	c.giveDialog(me.ID)
-	out := &pb.GetChatResult{Chat: c.encode(me.ID), Dialog: c.encodeDialog(me.ID), AnchorMessage: s.encodeAnchor(c, me.ID)}
+	out := &pb.GetChatResult{Chat: c.encode(me.ID), Dialog: c.encodeDialog(me.ID), AnchorMessage: s.encodeAnchor(c, me.ID), PinnedMessageIds: c.pins}
 	return &pb.RpcResult_GetChat{GetChat: out}, nil
 }
 

@@ -13,7 +13,7 @@ type message struct {
 	rev                               int64
 	randomID                          *int64
 	seq                               int32 // of its new_message; if it has none, the chat's next seq at the time
-	silent, service                   bool
+	silent, service, nudge            bool
 	text                              string
 	entities                          []*pb.MessageEntity
 	actions                           *pb.MessageActions
@@ -37,6 +37,9 @@ func (s *Server) brief(m *message, user int64, peer *pb.Peer) *pb.Message {
 	}
 	if len(m.entities) > 0 {
 		out.Entities = &pb.MessageEntities{Entities: m.entities}
+	}
+	if m.nudge {
+		out.Media = &pb.MessageMedia{Media: &pb.MessageMedia_Nudge{Nudge: &pb.MessageNudge{}}}
 	}
 	if m.service {
 		out.ServiceMessage = withUnknownField(&pb.MessageService{}, pinnedMessageEvent)

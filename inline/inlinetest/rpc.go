@@ -106,6 +106,22 @@ func (s *Server) call(c *session, rpc *pb.RpcCall) (*pb.RpcResult, error) {
 		out.Result, err = run(me, rpc.GetGetChatHistory(), s.getHistory)
 	case pb.Method_GET_MESSAGES:
 		out.Result, err = run(me, rpc.GetGetMessages(), s.getMessages)
+	case pb.Method_SEARCH_MESSAGES:
+		out.Result, err = run(me, rpc.GetSearchMessages(), s.search)
+	case pb.Method_FORWARD_MESSAGES:
+		out.Result, err = run(me, rpc.GetForwardMessages(), s.forward)
+	case pb.Method_PIN_MESSAGE:
+		out.Result, err = run(me, rpc.GetPinMessage(), s.pinMessage)
+	case pb.Method_CREATE_CHAT:
+		out.Result, err = run(me, rpc.GetCreateChat(), s.createChat)
+	case pb.Method_UPDATE_CHAT_INFO:
+		out.Result, err = run(me, rpc.GetUpdateChatInfo(), s.updateChatInfo)
+	case pb.Method_DELETE_CHAT:
+		out.Result, err = run(me, rpc.GetDeleteChat(), s.deleteChat)
+	case pb.Method_ADD_CHAT_PARTICIPANT:
+		out.Result, err = run(me, rpc.GetAddChatParticipant(), s.addChatParticipant)
+	case pb.Method_REMOVE_CHAT_PARTICIPANT:
+		out.Result, err = run(me, rpc.GetRemoveChatParticipant(), s.removeChatParticipant)
 	case setBotCommands:
 		err = errUser
 	default:

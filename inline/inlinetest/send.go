@@ -16,7 +16,7 @@ func (s *Server) sendMessage(from *session, in *pb.SendMessageInput) (*pb.RpcRes
 	if err != nil {
 		return nil, err
 	}
-	m.file = file
+	m.file, m.nudge = file, in.Media.GetNudge() != nil
 	var updates []*pb.Update
 	if earlier := s.sentBefore(m); earlier == nil {
 		updates = s.post(m, peerOf(in.PeerId), from)

@@ -85,6 +85,7 @@ type chat struct {
 	counts   map[int64]int // messages by sender
 	total    int
 	typing   []Typing
+	pins     []int64 // newest first
 }
 
 // dialog ties a user to a subthread. Having one makes the thread hinted; a listed one also puts it in GET_CHATS.

@@ -35,6 +35,13 @@ func (r rules) admit(in *state.Inbound, s state.Standing) (entry, string) {
 	return r.admitGroup(ruledBy(in), in.Sender.ID, known)
 }
 
+// Admits reports whether the settings alone let someone speak in a chat.
+func (m *Monitor) Admits(chat state.Chat, user int64) bool {
+	in := m.envelope(chat, user, 0, 0)
+	entry, _ := m.rules.admit(&in, state.Standing{})
+	return entry != refused
+}
+
 func (r rules) owner(sender int64, s state.Standing) bool {
 	return r.Owners.Names(sender) || slices.Contains(s.Owners, sender)
 }

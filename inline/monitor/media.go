@@ -16,6 +16,9 @@ import (
 
 const voice = "voice"
 
+// Attachment describes a message's file, if it has one.
+func Attachment(message *pb.Message) *state.Attachment { return attachmentOf(message) }
+
 func attachmentOf(message *pb.Message) *state.Attachment {
 	switch media := message.GetMedia().GetMedia().(type) {
 	case *pb.MessageMedia_Photo:

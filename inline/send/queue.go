@@ -74,14 +74,14 @@ func (s *Sender) compose(r state.Reply) (parts []state.Outbound) {
 	}
 	switch {
 	case len(parts) > 0:
-	case r.File != nil:
+	case r.File != nil, r.Nudge:
 		parts = []state.Outbound{{}}
 	case len(rows) > 0:
 		parts = []state.Outbound{{Text: choose}}
 	default:
 		return nil
 	}
-	parts[0].File, parts[0].ReplyTo = r.File, r.ReplyTo
+	parts[0].File, parts[0].ReplyTo, parts[0].Nudge = r.File, r.ReplyTo, r.Nudge
 	for page := range slices.Chunk(rows, maxRows) {
 		if parts[len(parts)-1].Buttons != nil {
 			parts = append(parts, state.Outbound{Text: chooseMore})
@@ -121,9 +121,12 @@ func setText(out *state.Outbound, text richtext.Text) {
 }
 
 func sendInput(out *state.Outbound) *pb.SendMessageInput {
-	input := &pb.SendMessageInput{PeerId: peer(out.To), RandomId: &out.RandomID, Media: media(out.File), Actions: actions(out.Buttons)}
+	input := &pb.SendMessageInput{PeerId: Peer(out.To), RandomId: &out.RandomID, Media: media(out.File), Actions: actions(out.Buttons)}
 	if out.Text != "" {
 		input.Message = &out.Text
+	}
+	if out.Nudge {
+		input.Media = &pb.InputMedia{Media: &pb.InputMedia_Nudge{Nudge: &pb.InputMediaNudge{}}}
 	}
 	var entities []richtext.Entity
 	if json.Unmarshal(out.Entities, &entities) == nil {

@@ -46,13 +46,27 @@ func (s *Sender) rewrite(ctx context.Context, call call, out *state.Outbound) (i
 	if err != nil || posted {
 		return id, err
 	}
+	_, err = s.server.CallOnce(ctx, editInput(out, id, out.Draft.Styled))
+	return id, err
+}
+
+func editInput(out *state.Outbound, id int64, wasStyled bool) *pb.EditMessageInput {
 	input := sendInput(out)
 	edit := &pb.EditMessageInput{PeerId: input.GetPeerId(), MessageId: id, Text: out.Text, Entities: input.GetEntities(), Actions: input.GetActions()}
-	if edit.Entities == nil && out.Draft.Styled { // with none, or an empty list, the old ones would stay
+	if edit.Entities == nil && wasStyled { // with none, or an empty list, the old ones would stay
 		edit.Entities = &pb.MessageEntities{Entities: []*pb.MessageEntity{{}}}
 	}
-	_, err = s.server.CallOnce(ctx, edit)
-	return id, err
+	return edit
+}
+
+// Edit gives the call that makes a message read as text, or nil unless that is laid out as exactly one message.
+func (s *Sender) Edit(to state.Address, old *pb.Message, text string) *pb.EditMessageInput {
+	parts := s.compose(state.Reply{Text: text})
+	if len(parts) != 1 {
+		return nil
+	}
+	parts[0].To = to
+	return editInput(&parts[0], old.GetId(), len(old.GetEntities().GetEntities()) > 0)
 }
 
 // finish turns the draft into its answer. If Inline will not have that, it posts the answer and removes the draft.
@@ -74,7 +88,7 @@ func (s *Sender) finish(ctx context.Context, out *state.Outbound) error {
 
 // erase deletes a draft that no answer has finished.
 func (s *Sender) erase(ctx context.Context, out *state.Outbound) error {
-	to, id := peer(out.To), out.Draft.MessageID
+	to, id := Peer(out.To), out.Draft.MessageID
 	if id != 0 { // the id may change below, and a restart must not trust the old one
 		out.Draft.MessageID = 0
 		if err := s.opts.Store.Update(func(tx *state.Tx) { tx.PutOutbound(out) }); err != nil {

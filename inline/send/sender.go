@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/protobuf/proto"
 
 	"inline-bridge/inline/client"
@@ -65,11 +66,13 @@ type Sender struct {
 	draining       sync.Map // state.Address → context.CancelFunc
 	streams        sync.Map // state.Address → *stream
 	menu           chan []client.Command
+	receipts       *lru.Cache[string, Receipt]
 }
 
 // New returns a sender that knows of all that waits in the outbox. It can Run only if the server is a *client.Client.
 func New(opts Options) (*Sender, error) {
 	s := &Sender{opts: opts, menu: make(chan []client.Command, 1)}
+	s.receipts, _ = lru.New[string, Receipt](receiptsKept) // fails only for a size below 1
 	s.server, _ = opts.Server.(link)
 	s.lanes = lanes.New(chatsAtOnce, s.drain)
 	return s, opts.Store.View(func(tx *state.Tx) {
@@ -158,6 +161,7 @@ func (s *Sender) settle(tx *state.Tx, out *state.Outbound) {
 		return
 	}
 	s.posted.Add(1)
+	s.keepReceipt(out)
 	if out.Whole != "" && s.opts.Logbook != nil {
 		bot := state.Person{ID: tx.Meta().Bot}
 		s.opts.Logbook.Said(tx, state.Said{Key: out.Key, Answer: true, Text: out.Whole, To: out.To, Sender: bot, MessageID: out.Posted})
@@ -246,7 +250,8 @@ func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 	}
 }
 
-func peer(to state.Address) *pb.InputPeer {
+// Peer addresses a conversation.
+func Peer(to state.Address) *pb.InputPeer {
 	if to.User != 0 {
 		return pb.UserPeer(to.User)
 	}

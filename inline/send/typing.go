@@ -78,7 +78,7 @@ func (t *Typist) show(ctx context.Context, to state.Address) time.Duration {
 func (t *Typist) call(ctx context.Context, to state.Address, on bool) {
 	ctx, cancel := context.WithTimeout(ctx, typingTimeout)
 	defer cancel()
-	input := &pb.SendComposeActionInput{PeerId: peer(to)}
+	input := &pb.SendComposeActionInput{PeerId: Peer(to)}
 	if on {
 		input.Action = pb.UpdateComposeAction_TYPING.Enum()
 	}

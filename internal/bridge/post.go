@@ -93,8 +93,11 @@ func (d desk) sender() (*send.Sender, link, []func(context.Context) error, error
 	}, err
 }
 
-func enqueueReply(_ context.Context, d desk, reply state.Reply) (t ticket, err error) {
+func enqueueReply(ctx context.Context, d desk, reply state.Reply) (t ticket, err error) {
 	sender, _, _, err := d.sender()
+	if err == nil {
+		reply.To, err = d.spellOut(ctx, reply.To)
+	}
 	if err != nil {
 		return t, err
 	}

@@ -208,9 +208,9 @@ func TestOtherSectionsAreLeftAlone(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	sandbox(t)
-	a := load(t, inline(`name: "Bot", actions: {}, historyLimit: 5, textChunkLimt: 9, colour: 1,
+	a := load(t, inline(`name: "Bot", historyLimit: 5, textChunkLimt: 9, colour: 1,
 		groups: {"1": {systemPrompt: "a"}, "2": {systemPrompt: "b"}}`), "")
-	wantWarnings(t, a, "unsupported, and so ignored: actions", "colour: unknown key", "did you mean textChunkLimit?")
+	wantWarnings(t, a, "colour: unknown key", "did you mean textChunkLimit?")
 
 	// A list of which nothing matches must stay closed, not fall through to a wider one.
 	a = load(t, inline(`groupAllowFrom: ["@ann", "chat:7", -1, "accessGroup:none", "${NOT_SET_ANYWHERE}"]`), "")

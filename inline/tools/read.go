@@ -1,0 +1,300 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"inline-bridge/inline/richtext"
+	"inline-bridge/internal/config"
+	pb "inline-bridge/proto"
+	"inline-bridge/state"
+)
+
+// Bounds of a result, in bytes of text.
+const (
+	maxLine = 2000 // of a message among others
+	maxPage = 40_000
+)
+
+const whyHidden = "the operator's contextVisibility hides what is written by people who may not talk to the bot"
+
+// line is a message as the model sees it.
+type line struct {
+	ID       string        `json:"id"`
+	From     state.Address `json:"from"`
+	Name     string        `json:"name,omitempty"`
+	Own      bool          `json:"own,omitempty"`
+	Date     time.Time     `json:"date"`
+	Text     string        `json:"text,omitempty"`
+	ReplyTo  int64         `json:"replyTo,omitempty,string"`
+	ThreadID int64         `json:"threadId,omitempty,string"`
+	File     string        `json:"file,omitempty"`
+}
+
+func (c *call) lineOf(m *pb.Message, name func(int64) entry, limit int) line {
+	from := name(m.GetFromId())
+	l := line{
+		ID: idText(m.GetId()), From: from.ID, Name: cmp.Or(from.Name, from.Handle), Own: m.GetFromId() == c.bot, Date: time.Unix(m.GetDate(), 0).UTC(),
+		Text: clip(richtext.ToMarkdown(m.GetMessage(), m.GetEntities().GetEntities()), limit), ReplyTo: m.GetReplyToMsgId(), ThreadID: m.GetReplies().GetChatId(),
+	}
+	if a := c.opts.Attachment(m); a != nil {
+		l.File = clip(cmp.Or(a.Name, a.Kind), maxName)
+	} else if m.GetMedia().GetNudge() != nil {
+		l.Text = "[nudge] " + l.Text
+	}
+	return l
+}
+
+// sight gives the test of whether the agent may see a message of p. Those in near may quote it.
+func (c *call) sight(ctx context.Context, p place, near []*pb.Message) (func(*pb.Message) bool, error) {
+	if c.opts.Visibility == config.SeeAll {
+		return func(*pb.Message) bool { return true }, nil
+	}
+	if !p.chat.Described { // whose rules apply is yet to be stored
+		line, err := c.lineage(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		if outermost := line[len(line)-1]; len(line) > 1 {
+			p.chat.Parent, p.chat.InDirect = outermost.GetId(), outermost.GetPeerId().GetUser() != nil
+		} else {
+			p.chat.Parent, p.chat.User = outermost.GetParentChatId(), outermost.GetPeerId().GetUser().GetUserId()
+		}
+	}
+	admitted := func(m *pb.Message) bool { return m.GetFromId() == c.Sender || c.opts.Admits(p.chat, m.GetFromId()) }
+	quoted := map[int64]bool{}
+	for _, m := range near {
+		// The model can make the bot quote anything.
+		if c.opts.Visibility == config.SeeQuoted && m.GetFromId() != c.bot && admitted(m) {
+			quoted[m.GetReplyToMsgId()] = true
+		}
+	}
+	return func(m *pb.Message) bool { return m.GetFromId() == c.bot || admitted(m) || quoted[m.GetId()] }, nil
+}
+
+func (c *call) mustSee(ctx context.Context, m message) error {
+	if m.ours && c.opts.Visibility == config.SeeQuoted {
+		return nil
+	}
+	sees, err := c.sight(ctx, m.in, nil)
+	if err != nil || sees(m.Message) {
+		return err
+	}
+	latest, err := c.history(ctx, m.in, 0, maxLimit)
+	if err != nil {
+		return err
+	}
+	if sees, err = c.sight(ctx, m.in, latest); err != nil || sees(m.Message) {
+		return err
+	}
+	return errors.New("that message is hidden: " + whyHidden)
+}
+
+func (c *call) visibleMessage(ctx context.Context) (message, error) {
+	m, err := c.message(ctx)
+	if err != nil {
+		return m, err
+	}
+	return m, c.mustSee(ctx, m)
+}
+
+// show gives what the agent may see of messages, oldest first. If they are too long, it keeps those that come first in the list.
+func (c *call) show(ctx context.Context, p place, messages []*pb.Message) (object, error) {
+	sees, err := c.sight(ctx, p, messages)
+	if err != nil {
+		return nil, err
+	}
+	out, lines, name := object{"chat": p.to}, []line{}, c.namer(ctx)
+	var hidden, size int
+	for i, m := range messages {
+		if size > maxPage {
+			out["cut"] = fmt.Sprintf("%d more did not fit; go on with before or after", len(messages)-i)
+			messages = messages[:i]
+			break
+		}
+		switch {
+		case m.GetServiceMessage() != nil:
+		case sees(m):
+			lines = append(lines, c.lineOf(m, name, maxLine))
+			size += len(lines[len(lines)-1].Text)
+		default:
+			hidden++
+		}
+	}
+	slices.SortFunc(lines, func(a, b line) int { return cmp.Or(len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID)) })
+	if out["messages"] = lines; hidden > 0 {
+		out["hidden"] = fmt.Sprintf("%d left out: %s", hidden, whyHidden)
+	}
+	if len(messages) > 0 { // for paging, which must get past a page that is all hidden
+		byID := func(a, b *pb.Message) int { return cmp.Compare(a.GetId(), b.GetId()) }
+		out["oldest"], out["newest"] = idText(slices.MinFunc(messages, byID).GetId()), idText(slices.MaxFunc(messages, byID).GetId())
+	}
+	return out, nil
+}
+
+// history gives the messages ahead of one, or the latest if that is 0, newest first.
+func (c *call) history(ctx context.Context, p place, before int64, limit int) ([]*pb.Message, error) {
+	result, err := c.ask(ctx, &pb.GetChatHistoryInput{PeerId: p.peer(), OffsetId: given(before), Limit: new(int32(limit))})
+	return result.GetGetChatHistory().GetMessages(), err
+}
+
+func (c *call) read(ctx context.Context) (any, error) {
+	if c.params.text("messageId") != "" && c.params.text("before")+c.params.text("after")+c.params.text("around") == "" {
+		m, err := c.visibleMessage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return object{"chat": m.in.to, "messages": []line{c.lineOf(m.Message, c.namer(ctx), maxPage)}}, nil
+	}
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before, beforeErr := c.idIn(ctx, p, c.params.text("before"))
+	after, afterErr := c.idIn(ctx, p, c.params.text("after"))
+	around, aroundErr := c.idIn(ctx, p, c.params.text("around"))
+	if err := cmp.Or(beforeErr, afterErr, aroundErr); err != nil {
+		return nil, err
+	}
+	limit := c.params.limit(defaultLimit)
+	if around != 0 {
+		before, after = around+int64(limit/2)+1, 0
+	}
+	var messages []*pb.Message
+	if after == 0 {
+		messages, err = c.history(ctx, p, before, limit)
+	} else {
+		var result *pb.RpcResult
+		result, err = c.ask(ctx, &pb.GetChatHistoryInput{
+			PeerId: p.peer(), Mode: pb.GetChatHistoryMode_HISTORY_MODE_NEWER.Enum(), AfterId: &after, Limit: new(int32(limit)),
+		})
+		messages = slices.DeleteFunc(result.GetGetChatHistory().GetMessages(), func(m *pb.Message) bool { return before != 0 && m.GetId() >= before })
+		slices.Reverse(messages)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.show(ctx, p, messages)
+}
+
+func (c *call) search(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before, err := c.idIn(ctx, p, c.params.text("before"))
+	if err != nil {
+		return nil, err
+	}
+	result, err := c.ask(ctx, &pb.SearchMessagesInput{
+		PeerId: p.peer(), Queries: []string{c.params.text("query")}, OffsetId: given(before), Limit: new(int32(c.params.limit(defaultLimit))),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.show(ctx, p, result.GetSearchMessages().GetMessages())
+}
+
+func (c *call) listPins(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := c.describe(ctx, p)
+	var result *pb.RpcResult
+	if ids := info.GetPinnedMessageIds(); len(ids) > 0 {
+		result, err = c.ask(ctx, &pb.GetMessagesInput{PeerId: p.peer(), MessageIds: ids[:min(len(ids), maxLimit)]})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.show(ctx, p, result.GetGetMessages().GetMessages())
+}
+
+func (c *call) parentContext(ctx context.Context) (any, error) {
+	thread, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := c.describe(ctx, thread)
+	if err != nil {
+		return nil, err
+	} else if info.GetChat().GetParentChatId() == 0 {
+		return nil, fmt.Errorf("%s is no thread, so it has no parent", thread.to)
+	}
+	parent, err := c.placeOf(state.Target{Chat: info.GetChat().GetParentChatId()})
+	if err != nil {
+		return nil, err
+	}
+	anchor := info.GetAnchorMessage()
+	out, err := c.beforeAnchor(ctx, thread, parent, anchor.GetId())
+	if err != nil || anchor == nil {
+		return out, err
+	}
+	if err := c.mustSee(ctx, message{anchor, ref{in: parent, anchor: true, ours: thread.to == c.home.to}}); err != nil {
+		out["anchor"] = err.Error()
+	} else {
+		out["anchor"] = c.lineOf(anchor, c.namer(ctx), maxPage)
+	}
+	return out, nil
+}
+
+// beforeAnchor gives a turn that cannot reach the parent only what led up to the thread, and that only if all in the
+// thread can read the parent themselves.
+func (c *call) beforeAnchor(ctx context.Context, thread, parent place, anchor int64) (object, error) {
+	before, err := c.idIn(ctx, parent, c.params.text("before"))
+	if err != nil {
+		return nil, err
+	}
+	before = cmp.Or(before, anchor)
+	if _, err := c.reach(ctx, parent.to.String()); errors.Is(err, errScope) {
+		guests, err := c.participants(ctx, thread.chat.ID)
+		if err != nil || len(guests) > 0 || anchor == 0 {
+			return object{"withheld": "the parent's messages: this thread has members of its own, or hangs on no message"}, err
+		}
+		before = min(before, anchor)
+	} else if err != nil {
+		return nil, err
+	}
+	messages, err := c.history(ctx, parent, before, c.params.limit(defaultLimit))
+	if err != nil {
+		return nil, err
+	}
+	return c.show(ctx, parent, messages)
+}
+
+func (c *call) download(ctx context.Context) (any, error) {
+	m, err := c.visibleMessage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a, limit := c.opts.Attachment(m.Message), c.opts.MediaMax
+	if a == nil || a.URL == "" {
+		return nil, fmt.Errorf("message %d has no file", m.id)
+	} else if a.Size > limit {
+		return nil, fmt.Errorf("the file has %s, and mediaMaxMb allows %s", humanize.IBytes(uint64(a.Size)), humanize.IBytes(uint64(limit)))
+	}
+	if c.result.File, err = c.opts.Server.Download(ctx, a.URL, limit); err != nil {
+		return nil, fmt.Errorf("the file could not be fetched (%w)", err)
+	}
+	c.result.FileName, c.result.FileMIME = a.Name, a.MIME
+	return object{"kind": a.Kind, "name": clip(a.Name, maxName), "size": a.Size}, nil
+}
+
+func (c *call) reactions(ctx context.Context) (any, error) {
+	m, err := c.message(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, name, shown := m.GetReactions().GetReactions(), c.namer(ctx), []object{}
+	for _, r := range all[:min(len(all), maxLimit)] {
+		shown = append(shown, object{"emoji": clip(r.GetEmoji(), maxEmoji), "from": name(r.GetUserId())})
+	}
+	return object{"reactions": shown, "total": len(all)}, nil
+}

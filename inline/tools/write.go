@@ -1,0 +1,220 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"inline-bridge/inline/richtext"
+	pb "inline-bridge/proto"
+	"inline-bridge/state"
+)
+
+const (
+	maxEmoji    = 64 // bytes
+	maxForwards = 20
+)
+
+// destination checks a send that reaches the outbox through the plugin's spool. For a chat that the state file knows, it
+// needs no link to Inline.
+func (c *call) destination(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out := object{"to": p.to.String()}
+	// A quote that cannot be placed is no reason to hold the message back.
+	if id, err := c.idIn(ctx, p, c.params.text("replyTo")); err == nil && id != 0 {
+		out["replyTo"] = idText(id)
+	}
+	return out, nil
+}
+
+// text is the call's message without the agent's internal blocks.
+func (c *call) text() string { return richtext.Visible(scalar(c.params.raw("message")), false) }
+
+// post queues the call's message, and waits a moment for it to be posted.
+func (c *call) post(ctx context.Context, to state.Address, reply state.Reply) (object, error) {
+	name := c.name()
+	reply.Key, reply.To, reply.Text, reply.Silent = agentKey+name, to.String(), c.text(), c.params.flag("silent")
+	if strings.TrimSpace(reply.Text) == "" && !reply.Nudge {
+		return nil, errors.New("the message has nothing to show")
+	}
+	var before uint64
+	if err := c.opts.Store.Update(func(tx *state.Tx) {
+		before = tx.LastID()
+		c.opts.Outbox.Queue(tx, reply)
+	}); err != nil {
+		return nil, err
+	}
+	if up, _, _ := c.opts.Server.Link(); up {
+		if receipt, posted := c.awaitReceipt(ctx, name); posted {
+			return object{"to": reply.To, "messageId": idText(receipt.IDs[0]), "status": "posted"}, nil
+		}
+	}
+	var refusal error
+	err := c.opts.Store.View(func(tx *state.Tx) {
+		for p := range tx.ParkedAfter(before) {
+			if len(p.Outbound) > 0 && p.Outbound[0].Key == reply.Key {
+				refusal = fmt.Errorf("the message was not posted, and is kept for the operator: %s", p.Reason)
+			}
+		}
+	})
+	return object{"to": reply.To, "messageId": name, "status": "queued: it is posted once Inline takes it, so do not send it again"}, cmp.Or(err, refusal)
+}
+
+func (c *call) reply(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.ref(ctx, p, c.params.text("messageId"))
+	if err != nil {
+		return nil, err
+	} else if r.anchor { // the whole thread is a reply to it
+		return c.post(ctx, p.to, state.Reply{})
+	}
+	return c.post(ctx, r.in.to, state.Reply{ReplyTo: r.id})
+}
+
+func (c *call) replyInThread(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.params.text("threadId") != "" || p.chat.Parent != 0 {
+		return c.post(ctx, p.to, state.Reply{})
+	}
+	if c.params.text("messageId") != "" {
+		return c.createThread(ctx)
+	}
+	info, err := c.describe(ctx, p)
+	if info.GetChat().GetParentChatId() == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%s is no thread: give threadId, or the messageId to reply under", p.to))
+	}
+	return c.post(ctx, p.to, state.Reply{})
+}
+
+func (c *call) nudge(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.post(ctx, p.to, state.Reply{Nudge: true})
+}
+
+// forward cannot go through the outbox: Inline takes no random_id for it, so a second try would post it twice.
+func (c *call) forward(ctx context.Context) (any, error) {
+	from, fromErr := c.reach(ctx, c.params.text("source"))
+	to, toErr := c.target(ctx)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	names := c.params.list("messageIds")
+	if len(names) == 0 || len(names) > maxForwards {
+		return nil, fmt.Errorf("forward from 1 to %d messages at a time", maxForwards)
+	}
+	input := &pb.ForwardMessagesInput{ToPeerId: to.peer(), ShareForwardHeader: new(true)}
+	var source state.Address
+	for _, name := range names {
+		m, err := c.fetch(ctx, from, name)
+		if err == nil { // the copy is the bot's own message, and so visible
+			err = c.mustSee(ctx, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if source = cmp.Or(source, m.in.to); source != m.in.to {
+			return nil, errors.New("those messages are in different chats; forward them one chat at a time")
+		}
+		input.FromPeerId, input.MessageIds = m.in.peer(), append(input.MessageIds, m.id)
+		if m.parts != nil {
+			input.MessageIds = append(input.MessageIds, m.parts[1:]...)
+		}
+	}
+	if _, err := c.describe(ctx, to); err != nil { // this makes a DM that does not exist yet
+		return nil, err
+	}
+	result, err := c.changeOnce(ctx, input)
+	ids := []string{}
+	for _, u := range result.Effects() {
+		if m := u.GetNewMessage().GetMessage(); m != nil {
+			ids = append(ids, idText(m.GetId()))
+		}
+	}
+	return object{"to": to.to.String(), "messageIds": ids}, err
+}
+
+// react looks first, because Inline fails a reaction that is there already. With no emoji, it removes all of the bot's.
+func (c *call) react(ctx context.Context) (any, error) {
+	emoji := c.params.text("emoji")
+	if len(emoji) > maxEmoji {
+		return nil, errors.New("emoji must be one emoji")
+	}
+	m, err := c.message(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own := []string{}
+	for _, r := range m.GetReactions().GetReactions() {
+		if r.GetUserId() == c.bot && (emoji == "" || r.GetEmoji() == emoji) {
+			own = append(own, r.GetEmoji())
+		}
+	}
+	if emoji != "" && !c.params.flag("remove") {
+		if !slices.Contains(own, emoji) {
+			_, err = c.change(ctx, &pb.AddReactionInput{PeerId: m.in.peer(), MessageId: m.id, Emoji: emoji})
+		}
+		return object{"added": emoji}, err
+	}
+	for _, emoji := range own {
+		if _, err := c.change(ctx, &pb.DeleteReactionInput{PeerId: m.in.peer(), MessageId: m.id, Emoji: emoji}); err != nil {
+			return nil, err
+		}
+	}
+	return object{"removed": own}, nil
+}
+
+// edit checks the author itself: Inline would let the bot put words in anybody's mouth.
+func (c *call) edit(ctx context.Context) (any, error) {
+	m, err := c.changeable(ctx)
+	if err = cmp.Or(err, m.whole()); err != nil {
+		return nil, err
+	}
+	input := c.opts.Outbox.Edit(m.in.to, m.Message, c.text())
+	switch {
+	case m.GetFromId() != c.bot:
+		return nil, errors.New("only the bot's own messages can be edited")
+	case len(m.GetActions().GetRows()) > 0 && !c.Owner: // it may ask an owner for approval
+		return nil, errors.New("a message with buttons can be edited only for an owner")
+	case input == nil:
+		return nil, errors.New("the new text is blank, or too long for one message")
+	}
+	_, err = c.change(ctx, input)
+	return object{"edited": idText(m.id)}, err
+}
+
+func (c *call) deleteMessage(ctx context.Context) (any, error) {
+	m, err := c.changeable(ctx)
+	if err = cmp.Or(err, m.whole()); err != nil {
+		return nil, err
+	}
+	if m.GetFromId() != c.bot && (!c.Owner || !c.opts.Actions.Groups[c.tool.group]) {
+		return nil, errors.New("that is not the bot's message; other people's are deleted only for an owner, once actions.delete is true")
+	}
+	_, err = c.changeOnce(ctx, &pb.DeleteMessagesInput{PeerId: m.in.peer(), MessageIds: []int64{m.id}})
+	return object{"deleted": idText(m.id)}, err
+}
+
+func (c *call) pin(ctx context.Context) (any, error) {
+	m, err := c.changeable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unpin := c.tool.name == "unpin"
+	_, err = c.change(ctx, &pb.PinMessageInput{PeerId: m.in.peer(), MessageId: m.id, Unpin: unpin})
+	return object{"messageId": idText(m.id), "pinned": !unpin}, err
+}
