@@ -4,6 +4,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,10 +14,18 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"inline-bridge/openclaw/plugin"
 )
 
-// OpenClawVersion is the release that the tests run on.
-const OpenClawVersion = "2026.9.6"
+// OpenClawVersion is the release that the tests run on: the one in E2E_OPENCLAW, which may be "oldest", or else the newest supported.
+var OpenClawVersion = func() string {
+	version := cmp.Or(os.Getenv("E2E_OPENCLAW"), plugin.NewestOpenClaw)
+	if version == "oldest" {
+		return plugin.OldestOpenClaw
+	}
+	return version
+}()
 
 const nodeIsNewEnough = `const [major, minor] = process.versions.node.split(".").map(Number);
 if (major < 24 || (major === 24 && minor < 16)) process.exit(1);

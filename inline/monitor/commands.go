@@ -15,7 +15,7 @@ import (
 
 const followCommand = "follow"
 
-// Command is one that the bridge answers itself.
+// Command is one that the bridge adds to OpenClaw's.
 type Command struct{ Name, Description string }
 
 // Commands lists them, for the bot's menu.
@@ -23,6 +23,9 @@ var Commands = []Command{
 	{followCommand, "Answer here without being mentioned"},
 	{"unfollow", "Answer here only when mentioned"},
 	{"threadreply", "Choose when answers open a thread"},
+	{"stats", "Show this session's usage and cost (owners)"},
+	{"crons", "List scheduled jobs, or run one (owners)"},
+	{bridgeCommand, "Show the bridge's status (owners)"},
 }
 
 // ownCommands change a chat's habits, and say what they now are.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"time"
+	"slices"
 
 	"inline-bridge/state"
 )
@@ -21,11 +21,11 @@ func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standin
 		habits = tx.Habits(in.Chat)
 		marker, _ = tx.Taken(in.Chat, in.MessageID)
 	})
-	if err = cmp.Or(err, m.vouch(in, s)); err != nil {
+	if err = cmp.Or(err, m.vouch(in, s), m.rememberOwners(s)); err != nil {
 		return v, err
 	}
 	name, _ := splitCommand(in.Command)
-	s.Command = s.Command || ownCommands[name] != nil
+	s.Command = s.Command || ownCommands[name] != nil || slices.Contains(forOwners, name)
 	if v, err = m.judge(ctx, in, s, chat, habits); err == nil && v.Action == state.Run && marker.Unheard {
 		err = m.heard(in)
 	}
@@ -43,11 +43,13 @@ func (m *Monitor) Decide(ctx context.Context, in *state.Inbound, s state.Standin
 	switch {
 	case ownCommands[name] != nil:
 		return m.obey(in, v)
+	case slices.Contains(forOwners, name):
+		return m.reserve(in, name, s, v)
 	case v.Action == state.Note && !m.stillNews(ctx, in):
 		return state.Verdict{}, nil
 	case v.Action != state.Run || s.Command:
 		return v, nil
-	case !in.Released && !m.opts.Preview && m.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > m.opts.MaxAge:
+	case m.overdue(in):
 		return v, nil // it is about to be parked
 	}
 	return m.prepare(ctx, in, s, v, chat, habits)

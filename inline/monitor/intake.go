@@ -36,7 +36,9 @@ func (m *Monitor) take(tx *state.Tx, chat state.Chat, message *pb.Message, u *pb
 	if old, ok := tx.Taken(chat.ID, in.MessageID); ok && sameMessage(old, marker) {
 		return
 	}
-	if in.Key = messageKey(chat.ID, in.MessageID, marker); !m.add(tx, &in) {
+	if in.Key = messageKey(chat.ID, in.MessageID, marker); m.answerAtOnce(tx, &in) {
+		marker.Unheard = false
+	} else if !m.add(tx, &in) {
 		return
 	}
 	marker.Record = in.ID

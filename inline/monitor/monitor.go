@@ -50,6 +50,7 @@ type Monitor struct {
 	rules   rules
 	me      atomic.Pointer[pb.User]
 	names   atomic.Pointer[regexp.Regexp] // nil if the agents have none
+	report  func(*state.Tx) string        // nil where nothing is posted
 	people  *directory
 	history *history
 	asides  chan aside

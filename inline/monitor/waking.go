@@ -47,7 +47,7 @@ func (m *Monitor) mayWake(tx *state.Tx, in *state.Inbound, message *pb.Message) 
 	}
 	names := m.names.Load()
 	in.MaybeNamed = names != nil && names.MatchString(message.GetMessage())
-	if name, _ := splitCommand(in.Command); in.MaybeNamed || in.Command != "" && m.opts.Gateway || ownCommands[name] != nil {
+	if name, _ := splitCommand(in.Command); in.MaybeNamed || in.Command != "" && m.opts.Gateway || ownCommands[name] != nil || name == bridgeCommand {
 		return true
 	}
 	if in.ForOther {

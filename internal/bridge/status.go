@@ -100,15 +100,11 @@ func (b *Bridge) status() (control.Status, error) {
 	status, err := storedStatus(b.opts, b.store)
 	tally := b.tally()
 	status.Version, status.Server, status.Totals, status.Lag.Updates = b.opts.Version, b.opts.Account.BaseURL, tally.Totals, tally.Behind
-	inline, openclaw := linkOf("inline", b.client.Link), linkOf("openclaw", b.dispatcher.Link)
 	if status.Agent = "openclaw"; b.opts.Echo {
-		status.Agent, openclaw = "echo", control.Link{Name: "openclaw", State: control.Off}
+		status.Agent = "echo"
 	}
-	logging := control.Link{Name: "supaclaw", State: control.Off}
-	if b.logbook != nil {
-		logging = linkOf("supaclaw", b.logbook.Link)
-	}
-	status.Links = []control.Link{inline, openclaw, logging}
+	status.Links = b.links()
+	inline, openclaw := status.Links[0], status.Links[1]
 
 	problem := func(code, text, fix string) {
 		status.Problems = append(status.Problems, control.Problem{Code: code, Text: text, Fix: fix})
@@ -141,6 +137,18 @@ func (b *Bridge) status() (control.Status, error) {
 		problem("nobody-admitted", "nobody can reach the agent", `dmPolicy and groupPolicy are both "disabled": change one`)
 	}
 	return status, err
+}
+
+// links are those to Inline, OpenClaw and supaclaw, in that order.
+func (b *Bridge) links() []control.Link {
+	openclaw, logging := control.Link{Name: "openclaw", State: control.Off}, control.Link{Name: "supaclaw", State: control.Off}
+	if !b.opts.Echo {
+		openclaw = linkOf("openclaw", b.dispatcher.Link)
+	}
+	if b.logbook != nil {
+		logging = linkOf("supaclaw", b.logbook.Link)
+	}
+	return []control.Link{linkOf("inline", b.client.Link), openclaw, logging}
 }
 
 func (b *Bridge) inlineProblem() string {

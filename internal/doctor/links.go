@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"inline-bridge/inline/client"
+	"inline-bridge/internal/bridge"
 	"inline-bridge/openclaw/dispatch"
+	"inline-bridge/openclaw/gateway"
 )
 
 // maxSkew is half of what OpenClaw's gateway forgives in a signature. Messages are aged by Inline's clock, whatever ours says.
@@ -48,12 +50,20 @@ func checkPlugin(s *subject) []Finding {
 	}
 	plugin, err := s.plugin()
 	if err == nil {
-		return passed("plugin-ok", "protocol %d, on %s", plugin.Version, s.account().Socket)
+		return append(passed("plugin-ok", "protocol %d, on %s", plugin.Version, bridge.PluginAddress(s.account())), checkRelease(plugin.OpenClaw)...)
 	}
+	var release []Finding
 	code, text := "plugin-socket", "the plugin's socket cannot be used"
 	switch {
-	case errors.Is(err, dispatch.ErrNoSocket), errors.Is(err, dispatch.ErrNotListening):
+	case errors.As(err, new(*gateway.Refusal)):
+		code, text = "gateway-refused", "OpenClaw's gateway does not let this machine in"
+	case errors.Is(err, gateway.ErrUnreachable):
+		code, text = "gateway-unreachable", "OpenClaw's gateway is out of reach"
+	case errors.Is(err, gateway.ErrNoPlugin), errors.Is(err, dispatch.ErrNoSocket), errors.Is(err, dispatch.ErrNotListening):
 		code, text = "plugin-absent", "OpenClaw is stopped, or runs without the plugin"
+		if !errors.Is(err, gateway.ErrNoPlugin) { // the openclaw here says nothing of a gateway elsewhere
+			release = checkRelease(installedRelease())
+		}
 	case errors.Is(err, dispatch.ErrVersion):
 		code, text = "plugin-version", "OpenClaw's plugin is of another version"
 	case errors.Is(err, dispatch.ErrHeld):
@@ -61,7 +71,7 @@ func checkPlugin(s *subject) []Finding {
 	case errors.Is(err, dispatch.ErrHung):
 		code, text = "plugin-hung", fmt.Sprint("the plugin did not answer within ", answerWait)
 	}
-	return failed(code, text, err.Error(), "openclaw-down", "openclaw-version")
+	return append(failed(code, text, err.Error(), "openclaw-down", "openclaw-version"), release...)
 }
 
 func checkDaemon(s *subject) (found []Finding) {

@@ -64,6 +64,7 @@ type Gateway struct {
 	seen                 map[string]bool
 	uploads              map[string][]byte // by turn, until its offer
 	// What a test asks about.
+	calls      sync.Map // where each tool call's answer goes, by id
 	notes      []protocol.Message
 	media      [][]byte
 	ran        []protocol.Message
@@ -165,6 +166,9 @@ func (g *Gateway) Approve(user int64) {
 		delete(g.codes, user)
 	})
 }
+
+// SetOwners replaces the owner list.
+func (g *Gateway) SetOwners(owners ...string) { g.locked(func() { g.opts.Owners = owners }) }
 
 // Ran lists, in order, each message that reached the model or ran as a command.
 func (g *Gateway) Ran() (ran []protocol.Message) {

@@ -22,9 +22,18 @@ export function noteHealth(account, said) {
   };
 }
 
+/** @type {(() => string) | undefined} */
+let release;
+
+/** @param {() => string} read gives OpenClaw's version */
+export function noteRelease(read) {
+  release = read;
+}
+
 /** @param {Host} host */
 export const ownStatus = ({ account, held }) => ({
   version: PROTOCOL,
+  openclaw: release?.(),
   account: account.id,
   held,
   daemon: account.daemon && { pid: account.health?.pid, problem: account.health?.problem },

@@ -6,6 +6,7 @@ import { isAbortRequestText } from "openclaw/plugin-sdk/command-primitives-runti
 import { CHANNEL } from "./account.js";
 import { supplementalOf } from "./context.js";
 import { namesOf } from "./names.js";
+import { spelledOut } from "./owner.js";
 import { deliveryFor, replyOptionsFor, reportFailure } from "./replies.js";
 import { fromOf, peerOf, routeOf } from "./routing.js";
 import { mark } from "./store.js";
@@ -122,7 +123,7 @@ function contextOf(host, route, message, turn) {
     reply: { to: direct ? `user:${sender.id}` : `chat:${chat}` },
     message: {
       rawBody: body,
-      commandBody: message.command ?? body,
+      commandBody: spelledOut(message.command) ?? body,
       sourceModality: message.file?.kind === "voice" ? "voice" : undefined,
     },
     supplemental: supplementalOf(message),
