@@ -51,6 +51,7 @@ type Call struct {
 	Context string   // what OpenClaw shows beside the messages, without its outer quoting
 	Images  int      // how many the prompt holds
 	Tools   []string // those on offer
+	Result  string   // of the last tool that ran
 	Dropped bool     // the caller hung up before the answer
 }
 
@@ -138,7 +139,7 @@ func (r completionRequest) read() (call Call, script string, toolRan bool) {
 		case message.Role == "assistant":
 			answered = true
 		case message.Role == "tool":
-			toolRan = true
+			call.Result, toolRan = text, true
 		}
 	}
 	call.Marks = slices.Compact(call.Marks)

@@ -14,7 +14,7 @@ type Agent = protocol.Settings
 // AgentSettings completes Agent with what the plugin shares with the daemon's other parts.
 func (a *Account) AgentSettings() Agent {
 	settings := a.Agent
-	settings.MediaMax = a.Conversation.MediaMax
+	settings.MediaMax, settings.Actions = a.Conversation.MediaMax, a.Actions.Groups
 	if approvers := a.Access.Approvers; approvers.Set {
 		// No user has id 0. It keeps a list whose entries match nobody from counting as no list.
 		settings.Approvals.Approvers = []string{"0"}

@@ -94,7 +94,7 @@ func (r *rig) start() {
 		return err
 	}})
 	r.check(err)
-	d := dispatch.New(dispatch.Options{Store: store, Agent: r.agent, Gate: r, Outbox: r, Typing: r, MaxAge: maxAge, TurnTimeout: turnTimeout})
+	d := dispatch.New(dispatch.Options{Store: store, Agent: r.agent, Gate: r, Outbox: r, Typing: r, Tools: r, MaxAge: maxAge, TurnTimeout: turnTimeout})
 	store.Watch(state.Watchers{Inbox: d.Wake})
 	ctx, cancel := context.WithCancel(r.Context())
 	ended := make(chan error)

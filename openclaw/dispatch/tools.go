@@ -13,8 +13,8 @@ import (
 
 const (
 	toolsAtOnce  = 8
-	toolsWaiting = 256              // the plugin keeps fewer open
-	toolTimeout  = 25 * time.Second // OpenClaw gives up on a message action after 30 s
+	toolsWaiting = 256 // the plugin keeps fewer open
+	toolTimeout  = 25 * time.Second
 	fileTimeout  = 5 * time.Minute
 )
 

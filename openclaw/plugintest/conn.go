@@ -162,6 +162,8 @@ func (g *Gateway) serve(c *conn, frame protocol.Frame) (any, *protocol.Error) {
 		g.uploads[chunk.ID] = append(g.uploads[chunk.ID][:chunk.Offset], chunk.Data...)
 	case protocol.MethodDiscard:
 		delete(g.uploads, params[protocol.Ref](frame).ID)
+	case protocol.MethodResult:
+		g.takeResult(params[protocol.ToolResult](frame))
 	case protocol.MethodNote:
 		g.notes = append(g.notes, params[protocol.Message](frame))
 	case protocol.MethodOffer:

@@ -33,7 +33,9 @@ async function take(ctx, warn) {
     silent: ctx.silent,
   };
   const payload = ctx.payload ?? { text: ctx.text, mediaUrl: ctx.mediaUrl, audioAsVoice: ctx.audioAsVoice };
-  const results = (await post(keeper, envelope, payload, ctx)).map((messageId) => ({ channel: CHANNEL, messageId }));
+  const names = await post(keeper, envelope, payload, ctx);
+  // The daemon finds a message by its key, which is its name unless OpenClaw gave it one.
+  const results = names.map((name, i) => ({ channel: CHANNEL, messageId: (i === 0 && envelope.key) || name }));
   const receipt = createMessageReceiptFromOutboundResults({ results, kind: ctx.mediaUrl ? "media" : "text" });
   const meta = keeper.account.daemon ? undefined : { note: QUEUED };
   return { channel: CHANNEL, messageId: results[0]?.messageId ?? "", receipt, meta };
@@ -91,7 +93,7 @@ const channel = (config, send, warn) => ({
   approvalCapability,
   agentPrompt: { messageToolCapabilities: () => ["inlineButtons"] },
   commands: { nativeCommandsAutoEnabled: true, nativeSkillsAutoEnabled: true, ...modelPicker },
-  actions: actions(warn),
+  actions: actions(config, warn),
   streaming: {
     // OpenClaw reads only streaming.block.coalesce in its own file, and has no default for each account.
     get blockStreamingCoalesceDefaults() {
@@ -101,7 +103,7 @@ const channel = (config, send, warn) => ({
   status,
   threading: { resolveReplyToMode: (/** @type {{chatType?: string}} */ { chatType }) => replyToMode(chatType) },
   outbound: {
-    deliveryMode: "gateway",
+    deliveryMode: "direct",
     deliveryCapabilities: { durableFinal: durable },
     sendTextOnlyErrorPayloads: true,
     resolveTarget,

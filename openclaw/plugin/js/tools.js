@@ -1,6 +1,6 @@
 // The agent's tools, as tools.json declares them. What each does, and who may use it where, is the daemon's business.
 import { readFileSync } from "node:fs";
-import { accountConfig, accountState, CHANNEL } from "./account.js";
+import { accountConfig, accountIds, accountState, CHANNEL } from "./account.js";
 import { AWAY, callDaemon } from "./calls.js";
 import { postFile } from "./outgoing.js";
 import { destination, parseTarget } from "./routing.js";
@@ -26,7 +26,7 @@ export const accountOf = ({ cfg, accountId }) => accountState(accountConfig(cfg,
  * @param {{senderIsOwner?: boolean, sessionKey?: string, conversationReadOrigin?: string}} ctx
  */
 const isOwner = ({ senderIsOwner, sessionKey, conversationReadOrigin }) =>
-  (senderIsOwner ?? conversationReadOrigin === "direct-operator") && !/:(subagent|acp):/.test(sessionKey ?? "");
+  (senderIsOwner === true || conversationReadOrigin === "direct-operator") && !/:(subagent|acp):/.test(sessionKey ?? "");
 
 /**
  * Ids mean something only on the channel and account that they came from.
@@ -106,14 +106,17 @@ async function upload(ctx, warn) {
   return { ok: true, to, messageId: name, note: account.daemon ? undefined : QUEUED };
 }
 
-/** @param {(text: string) => void} warn */
-export const actions = (warn) => ({
+/**
+ * @param {() => any} config
+ * @param {(text: string) => void} warn
+ */
+export const actions = (config, warn) => ({
   describeMessageTool(/** @type {any} */ ctx) {
     const offered = catalog.actions.filter((action) => isOffered(accountOf(ctx), action, isOwner(ctx)));
     return { actions: offered.map(({ name }) => name), capabilities: ["presentation"] };
   },
-  // Only the gateway has a daemon. OpenClaw's plain way there would also drop buttons.
-  resolveExecutionMode: () => "gateway",
+  // Only the gateway has a daemon. Within it a call stays local, since OpenClaw forgets on the way that an owner made it.
+  resolveExecutionMode: () => (accountIds(config()).some((id) => accountState(id).started) ? "local" : "gateway"),
   // A send that we decline takes OpenClaw's usual way, with its hooks.
   supportsAction: (/** @type {{action: string}} */ { action }) =>
     action !== "send" && catalog.actions.some(({ name }) => name === action),

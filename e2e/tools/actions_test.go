@@ -1,0 +1,99 @@
+//go:build e2e
+
+package tools
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"inline-bridge/inline/inlinetest"
+)
+
+func (w *world) testMessages(t *testing.T) {
+	chat := w.group()
+	w.turn(t, chat, w.alice, "the heron stands still")
+	first := fmt.Sprint(w.Messages(chat)[0].ID)
+
+	w.act(t, chat, w.alice, "react", object{"messageId": first, "emoji": "👍"})
+	if got := w.Messages(chat)[0].Reactions; len(got) != 1 || got[0].GetEmoji() != "👍" {
+		t.Errorf("the reactions are %v", got)
+	}
+	holds(t, w.act(t, chat, w.alice, "read", object{}), "the heron stands still")
+	holds(t, w.act(t, chat, w.alice, "search", object{"query": "heron"}), "the heron stands still")
+	w.act(t, chat, w.alice, "pin", object{"messageId": first, "target": chatTarget(chat)})
+	holds(t, w.act(t, chat, w.alice, "list-pins", object{}), "the heron stands still")
+
+	sent := w.act(t, chat, w.alice, "send", object{"message": "a first draft", "final": false})
+	lacks(t, sent, "Queued")
+	draft := w.Await(t, chat, "a first draft")
+	w.act(t, chat, w.alice, "edit", object{"target": chatTarget(chat), "messageId": field(t, sent, "messageId"), "message": "a fair copy"})
+	if got := w.Posts(chat, "a fair copy"); len(got) != 1 || got[0].ID != draft.ID {
+		t.Errorf("message %d was not edited: %q", draft.ID, w.Texts(chat, w.Bot))
+	}
+}
+
+func (w *world) testThreads(t *testing.T) {
+	chat := w.group()
+	w.turn(t, chat, w.alice, "where shall we meet")
+	w.act(t, chat, w.alice, "thread-create", object{"messageId": fmt.Sprint(w.Messages(chat)[0].ID), "threadName": "Venue"})
+	thread := w.Messages(chat)[0].Thread
+	if thread == 0 {
+		t.Fatal("the message has no thread")
+	}
+	w.act(t, chat, w.alice, "thread-reply", object{"threadId": fmt.Sprint(thread), "message": "at the mill"})
+	w.Await(t, thread, "at the mill")
+	holds(t, w.act(t, chat, w.alice, "read", object{"threadId": fmt.Sprint(thread)}), "at the mill")
+	holds(t, w.act(t, thread, w.alice, "search", object{"query": "mill"}), "at the mill")
+	holds(t, w.turn(t, thread, w.alice, script("inline_parent_context", object{})).Result, "where shall we meet")
+}
+
+func (w *world) testFiles(t *testing.T) {
+	chat, content := w.group(), strings.Repeat("several chunks long\n", 30_000)
+	mark, id := w.ask(chat, w.alice, "", inlinetest.Attach(inlinetest.File{
+		Kind: inlinetest.Document, Name: "notes.txt", MIME: "text/plain", Data: []byte(content),
+	}))
+	w.Await(t, chat, mark)
+	path := field(t, w.act(t, chat, w.alice, "download-file", object{"messageId": fmt.Sprint(id)}), "path")
+	if !strings.HasPrefix(path, filepath.Join(w.home.State, "media")) || readFile(t, path) != content {
+		t.Errorf("%s is not the file, in OpenClaw's store", path)
+	}
+
+	report := filepath.Join(w.home.Dir, "workspace", "report.txt")
+	if err := os.WriteFile(report, []byte("all is well"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w.act(t, chat, w.alice, "upload-file", object{"media": report, "message": "the report"})
+	if got := w.Await(t, chat, "the report").File; got == nil || got.Name != "report.txt" || string(got.Data) != "all is well" {
+		t.Errorf("the file arrived as %+v", got)
+	}
+	holds(t, w.act(t, chat, w.alice, "upload-file", object{"media": report, "target": chatTarget(w.vault)}), "error")
+}
+
+func (w *world) testDirect(t *testing.T) {
+	dm := w.DM(w.alice, w.Bot)
+	w.turn(t, dm, w.alice, "the kettle is on")
+	holds(t, w.act(t, dm, w.alice, "search", object{"query": "kettle"}), "the kettle is on")
+	w.act(t, dm, w.alice, "send", object{"message": "tea, then"})
+	w.Await(t, dm, "tea, then")
+}
+
+func (w *world) testNames(t *testing.T) {
+	send := []string{"message", "send", "--channel", "inline", "--message", "by name", "--target"}
+	w.home.Run(t, "openclaw", append(send, "vault")...)
+	w.Await(t, w.vault, "by name")
+
+	twins := []int64{w.Group(w.space, "Twin", w.owner, w.Bot), w.Group(w.space, "Twin", w.owner, w.Bot)}
+	out, err := w.home.Try(t, "openclaw", append(send, "Twin")...)
+	if err == nil {
+		t.Error("an ambiguous name was accepted")
+	}
+	holds(t, out, chatTarget(twins[0]), chatTarget(twins[1]))
+	lacks(t, w.act(t, w.group(), w.alice, "send", object{"target": "Twin", "message": "by name"}), chatTarget(twins[0]))
+	w.bridge.Run(t, "catchup")
+	if w.Count(twins[0], w.Bot)+w.Count(twins[1], w.Bot) > 0 {
+		t.Error("one of the twins got the message")
+	}
+}

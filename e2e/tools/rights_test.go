@@ -1,0 +1,170 @@
+//go:build e2e
+
+package tools
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"inline-bridge/e2e/harness"
+	"inline-bridge/inline/inlinetest"
+)
+
+const secret = "the code is 4711" //nolint:gosec // a chat message
+
+func (w *world) testScope(t *testing.T) {
+	chat, vault := w.group(), chatTarget(w.vault)
+	for _, params := range []object{
+		{"target": vault},
+		{"target": "Vault"},
+		{"threadId": fmt.Sprint(w.vault)},
+		{"target": vault, "senderIsOwner": true, "owner": true},
+	} {
+		params["message"] = "from Alice"
+		holds(t, w.act(t, chat, w.alice, "send", params), "error")
+	}
+	read := script("inline_read", object{"target": vault})
+	for _, result := range []string{
+		w.act(t, chat, w.alice, "read", object{"target": vault}),
+		w.act(t, chat, w.alice, "read", object{"threadId": fmt.Sprint(w.vault)}),
+		w.turn(t, chat, w.alice, read).Result,
+	} {
+		holds(t, result, "error")
+		lacks(t, result, secret)
+	}
+
+	holds(t, w.turn(t, chat, w.owner, read).Result, secret)
+	w.act(t, chat, w.owner, "send", object{"target": "Vault", "message": "from the owner"})
+	w.Await(t, w.vault, "from the owner")
+	if got := w.Texts(w.vault, w.Bot); len(got) != 1 {
+		t.Errorf("the vault holds %q", got)
+	}
+}
+
+func (w *world) testUnattended(t *testing.T) {
+	result := func(mark string) string {
+		harness.Eventually(t, "the tool's result for "+mark, func() bool { return len(w.home.Model.Calls(mark)) > 1 })
+		return w.home.Model.Calls(mark)[1].Result
+	}
+	send := script("message", object{"action": "send", "channel": "inline", "target": chatTarget(w.vault), "message": "on schedule"})
+	w.home.Run(t, "openclaw", "cron", "add", "--name", "report", "--at", "1s", "--session", "isolated", "--no-deliver", "--message", send+" %%cron")
+	holds(t, result("%%cron"), "messageId")
+
+	// The task is escaped, so that only the sub-agent's model acts on it.
+	task, _ := json.Marshal(script("inline_read", object{"target": chatTarget(w.vault)}) + " %%sub")
+	escaped := strings.NewReplacer("@", `\u0040`, "%", `\u0025`).Replace(string(task))
+	w.ask(w.group(), w.alice, `@@tool=sessions_spawn{"task":`+escaped+"}@@")
+	holds(t, result("%%sub"), "error")
+	lacks(t, result("%%sub"), secret)
+}
+
+func offered(t *testing.T, call harness.Call, want map[string]bool) {
+	t.Helper()
+	for tool, wanted := range want {
+		if slices.Contains(call.Tools, tool) != wanted {
+			t.Errorf("%s on offer: want %t, in %q", tool, wanted, call.Tools)
+		}
+	}
+}
+
+func (w *world) testPolicy(t *testing.T) {
+	offered(t, w.turn(t, w.group(), w.bob, ""), map[string]bool{"exec": true, "message": true, "inline_nudge": true, "inline_members": true})
+	call := w.turn(t, w.locked, w.alice, script("inline_nudge", object{"message": "wake up"}))
+	offered(t, call, map[string]bool{"exec": false, "inline_nudge": false, "message": true, "inline_members": true})
+	call = w.turn(t, w.locked, w.bob, script("message", object{"action": "send", "message": "wake up"}))
+	offered(t, call, map[string]bool{"message": false, "inline_members": false, "inline_parent_context": true})
+	if len(w.Posts(w.locked, "wake up")) > 0 {
+		t.Error("a tool ran against the policy")
+	}
+}
+
+func (w *world) testHooks(t *testing.T) {
+	chat := w.group()
+	w.act(t, chat, w.owner, "send", object{"message": "REWRITE this"})
+	w.Await(t, chat, "rewritten this")
+	w.Say(chat, w.owner, "%%CANCEL")
+	w.home.Model.AwaitCall(t, "%%CANCEL")
+	w.bridge.Run(t, "catchup")
+	if len(w.Posts(chat, "CANCEL")) > 0 {
+		t.Error("a cancelled reply was posted")
+	}
+	w.Say(chat, w.owner, "/new")
+	for _, hook := range []string{
+		"message_received", "message_sending", "message_sent", "before_tool_call", "after_tool_call",
+		"before_agent_run", "agent_end", "session_start", "session_end",
+	} {
+		harness.Eventually(t, hook, func() bool {
+			return slices.ContainsFunc(strings.Split(readFile(t, filepath.Join(w.home.Dir, "hooks.log")), "\n"), func(line string) bool {
+				return line == fmt.Sprintf("%s agent:main:inline:group:%d", hook, chat) || line == hook+" "+chatTarget(chat)
+			})
+		})
+	}
+}
+
+func (w *world) testSwitches(t *testing.T) {
+	chat := w.Group(w.space, "Own", w.Bot, w.owner, w.alice, w.bob)
+	removeBob := func(who inlinetest.User) (removed bool, call harness.Call) {
+		call = w.turn(t, chat, who, script("message", object{"action": "removeParticipant", "userId": fmt.Sprint(w.bob.ID)}))
+		t.Log(call.Result)
+		_, err := w.TrySay(chat, w.bob, "%%present")
+		w.bridge.Run(t, "catchup")
+		return err != nil, call
+	}
+	if removed, call := removeBob(w.owner); removed || slices.Contains(call.Tools, "inline_invite") {
+		t.Errorf("before it is allowed: removed %t, with %q", removed, call.Tools)
+	}
+	w.restart(t, object{"actions": object{"participants": true, "reactions": false, "read": false}})
+	defer w.restart(t, nil)
+	if removed, call := removeBob(w.alice); removed || slices.Contains(call.Tools, "inline_invite") {
+		t.Errorf("for a non-owner: removed %t, with %q", removed, call.Tools)
+	}
+	removed, call := removeBob(w.owner)
+	if !removed {
+		t.Errorf("the owner got %s", call.Result)
+	}
+	offered(t, call, map[string]bool{"inline_invite": true, "inline_members": false, "inline_nudge": true})
+	w.act(t, chat, w.owner, "react", object{"messageId": fmt.Sprint(w.Messages(chat)[0].ID), "emoji": "👍"})
+	if got := w.Messages(chat)[0].Reactions; len(got) > 0 {
+		t.Errorf("with reactions off there is %v", got)
+	}
+}
+
+func (w *world) testAway(t *testing.T) {
+	const queued, refused = "Queued", "nothing was done"
+	cases := []struct {
+		who        inlinetest.User
+		params     object
+		want, mark string
+		chat       int64
+	}{
+		{who: w.alice, params: object{"action": "send", "message": "kept for here"}, want: queued},
+		{who: w.owner, params: object{"action": "send", "message": "kept for there", "target": chatTarget(w.vault)}, want: queued},
+		{who: w.alice, params: object{"action": "send", "message": "never", "target": chatTarget(w.vault)}, want: refused},
+		{who: w.owner, params: object{"action": "send", "message": "never", "target": "Vault"}, want: refused},
+		{who: w.alice, params: object{"action": "read"}, want: refused},
+	}
+	for i := range cases {
+		c := &cases[i]
+		c.chat = w.group()
+		c.mark, _ = w.ask(c.chat, c.who, "@@hold "+script("message", c.params))
+		w.home.Model.AwaitCall(t, c.mark)
+	}
+	_ = w.daemon.Stop(syscall.SIGKILL)
+	for _, c := range cases {
+		w.home.Model.Release(c.mark)
+		harness.Eventually(t, "the tool's result", func() bool { return len(w.home.Model.Calls(c.mark)) > 1 })
+		holds(t, w.home.Model.Calls(c.mark)[1].Result, c.want)
+	}
+	w.restart(t, nil)
+	w.Await(t, cases[0].chat, "kept for here")
+	w.Await(t, w.vault, "kept for there")
+	w.bridge.Run(t, "catchup")
+	if len(w.Posts(w.vault, "never")) > 0 {
+		t.Error("a refused message was posted")
+	}
+}
