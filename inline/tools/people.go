@@ -92,12 +92,13 @@ func (c *call) person(ctx context.Context, written string) (entry, error) {
 
 func (c *call) memberInfo(ctx context.Context) (any, error) {
 	written := c.params.text("userId")
-	if !c.confined() && c.params.text("target") == "" {
-		e, err := c.person(ctx, written)
-		if err == nil && e.Name == "" && e.Handle == "" {
-			err = fmt.Errorf("the bot could learn nothing of %s", e.ID)
+	if !c.confined() {
+		// Some people are only in their chat's own list.
+		if e, err := c.person(ctx, written); err == nil && e.Name+e.Handle != "" {
+			return e, nil
+		} else if err != nil && c.params.text("target") == "" && c.Chat == (state.Address{}) {
+			return nil, err
 		}
-		return e, err
 	}
 	p, err := c.target(ctx)
 	if err != nil {
