@@ -30,7 +30,10 @@ func gatewayCommand() *cli.Command {
 
 inline-bridge gateway call cron.status
 inline-bridge gateway call sessions.list '{"limit": 5}'`,
-			Flags:  []cli.Flag{&cli.DurationFlag{Name: "wait", Value: gatewayWait, Usage: "give up after this `TIME`"}},
+			Flags: []cli.Flag{
+				&cli.BoolFlag{Name: "admin", Usage: "call as an administrator, which some methods need to touch what others have started", DisableDefaultText: true},
+				&cli.DurationFlag{Name: "wait", Value: gatewayWait, Usage: "give up after this `TIME`"},
+			},
 			Before: arguments(1, 2), Action: onGateway(gatewayCall),
 		}, &cli.Command{
 			Name: "pair", Usage: "have the gateway at gateway.url approve this machine",
@@ -76,8 +79,12 @@ func gatewayCall(c *cli.Context, endpoint gateway.Endpoint) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, c.Duration("wait"))
 	defer cancel()
+	scope := gateway.Read
+	if c.Bool("admin") {
+		scope = gateway.Admin
+	}
 	var result json.RawMessage
-	if err := gateway.Call(ctx, endpoint, c.Args().First(), params, &result); err != nil {
+	if err := gateway.Call(ctx, endpoint, scope, c.Args().First(), params, &result); err != nil {
 		return err
 	}
 	if c.Bool("json") {

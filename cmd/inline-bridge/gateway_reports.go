@@ -108,7 +108,7 @@ func (l listing) show(c *cli.Context, endpoint gateway.Endpoint) error {
 	ctx, cancel := context.WithTimeout(c.Context, gatewayWait)
 	defer cancel()
 	var raw json.RawMessage
-	if err := gateway.Call(ctx, endpoint, l.method, l.params, &raw); err != nil {
+	if err := gateway.Call(ctx, endpoint, gateway.Read, l.method, l.params, &raw); err != nil {
 		return err
 	}
 	if c.Bool("json") {

@@ -150,8 +150,8 @@ func (c *Client) Close() {
 	c.reading.Wait()
 }
 
-// Call makes one request on a connection of its own, and asks for a wider scope than Read only if the gateway demands it.
-func Call(ctx context.Context, endpoint Endpoint, method string, params, result any) error {
+// Call makes one request on a connection of its own, and asks for a wider scope only if the gateway demands it.
+func Call(ctx context.Context, endpoint Endpoint, scope, method string, params, result any) error {
 	try := func(scope string) error {
 		client, err := Dial(ctx, endpoint, Options{Scope: scope})
 		if err != nil {
@@ -160,7 +160,7 @@ func Call(ctx context.Context, endpoint Endpoint, method string, params, result 
 		defer client.Close()
 		return client.Call(ctx, method, params, result)
 	}
-	err := try(Read)
+	err := try(scope)
 	if lacking, ok := errors.AsType[*Error](err); ok && lacking.Details.MissingScope != "" {
 		return try(lacking.Details.MissingScope)
 	}

@@ -128,7 +128,7 @@ func TestCallsFindTheirAnswers(t *testing.T) {
 
 func TestSilenceEndsACall(t *testing.T) {
 	e := (&fake{tick: "20", serve: func(request) {}}).start(t)
-	if err := Call(t.Context(), e, "health", nil, nil); !errors.Is(err, ErrUnreachable) {
+	if err := Call(t.Context(), e, Read, "health", nil, nil); !errors.Is(err, ErrUnreachable) {
 		t.Errorf("got %v", err)
 	}
 }
