@@ -11,13 +11,13 @@ const JOBS_SHOWN = 50;
 export const spelledOut = (command) => (/^\/stats($|[\s:])/i.test(command ?? "") ? "/usage cost" : command);
 
 /**
- * Calls the gateway that this plugin runs in, as its command line would: the scheduler that plugins get cannot start a job.
+ * Calls the gateway that this plugin runs in, as its own backend does: the scheduler that plugins get cannot start a job.
  * @param {string} method
  * @param {object} params
  */
 async function call(method, params) {
   const { callGatewayFromCli } = await import("openclaw/plugin-sdk/gateway-runtime");
-  return callGatewayFromCli(method, { json: true }, params);
+  return callGatewayFromCli(method, { json: true }, params, { clientName: "gateway-client", mode: "backend" });
 }
 
 async function allJobs() {
