@@ -149,7 +149,13 @@ func (c *call) known(ctx context.Context) ([]entry, *listing, error) {
 }
 
 func (c *call) lookUp(ctx context.Context, name string) (entry, error) {
-	entries, _, err := c.known(ctx)
+	cached := c.listing.Load()
+	entries, l, err := c.known(ctx)
+	// The chat may be newer than the listing.
+	if err == nil && l == cached && !c.confined() && !slices.ContainsFunc(entries, func(e entry) bool { return e.answersTo(name) }) {
+		c.listing.Store(nil)
+		entries, _, err = c.known(ctx)
+	}
 	if err != nil {
 		return entry{}, err
 	}
