@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -79,6 +80,9 @@ func (s *subject) problem(code string) (control.Problem, bool) {
 
 // openClawFile reads OpenClaw's own file, which need not be the one with our settings. Each caller gets its own reader.
 func (s *subject) openClawFile() (*config.Written, error) {
+	if url := s.account().Gateway.URL; url != "" {
+		return nil, fmt.Errorf("it is on the host of %s: check there that those whom you admit cannot have the agent run shell commands", url)
+	}
 	if file, err := config.ReadWritten(s.configPath); err != nil || file.OpenClaws {
 		return file, err
 	}

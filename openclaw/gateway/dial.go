@@ -81,13 +81,16 @@ func Dial(ctx context.Context, e Endpoint, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if self.token != "" {
-		client, err := e.connect(ctx, opts, self, credentials{DeviceToken: self.token})
-		if !refusedFor(err, codeDeviceToken) || shared == (credentials{}) {
-			return client, err
+	if self.token == "" {
+		return e.connect(ctx, opts, self, shared)
+	}
+	client, err := e.connect(ctx, opts, self, credentials{DeviceToken: self.token})
+	if refusedFor(err, codeDeviceToken) && shared != (credentials{}) {
+		if client, err = e.connect(ctx, opts, self, shared); refusedFor(err, codePairing) {
+			_, _ = Reset(e, false) // or each try until the approval would count as a failed login
 		}
 	}
-	return e.connect(ctx, opts, self, shared)
+	return client, err
 }
 
 func (e Endpoint) connect(ctx context.Context, opts Options, self *device, auth credentials) (*Client, error) {

@@ -74,6 +74,17 @@ func TestStaleDeviceTokenFallsBack(t *testing.T) {
 	}
 }
 
+func TestStaleDeviceTokenIsNotRepeatedDuringPairing(t *testing.T) {
+	answers := []*frame{nil, refusal(t, codeScope), refusal(t, codePairing)}
+	f := &fake{}
+	f.login = func(request) *frame { return answers[f.logins.Load()-1] }
+	e := f.start(t)
+	must(t, visit(t, e))
+	if err := visit(t, e); !refusedFor(err, codePairing) || e.storedToken() != "" {
+		t.Errorf("got %v, and the token is %q", err, e.storedToken())
+	}
+}
+
 func TestCertificate(t *testing.T) {
 	f := &fake{}
 	f.prepare(t)
