@@ -22,6 +22,7 @@ func (w *world) testScope(t *testing.T) {
 	for _, params := range []object{
 		{"target": vault},
 		{"target": "Vault"},
+		{"target": "Vault", "dryRun": true},
 		{"threadId": fmt.Sprint(w.vault)},
 		{"target": vault, "senderIsOwner": true, "owner": true},
 	} {
@@ -51,14 +52,20 @@ func (w *world) testUnattended(t *testing.T) {
 		harness.Eventually(t, "the tool's result for "+mark, func() bool { return len(w.home.Model.Calls(mark)) > 1 })
 		return w.home.Model.Calls(mark)[1].Result
 	}
-	send := script("message", object{"action": "send", "channel": "inline", "target": chatTarget(w.vault), "message": "on schedule"})
-	w.home.Run(t, "openclaw", "cron", "add", "--name", "report", "--at", "1s", "--session", "isolated", "--no-deliver", "--message", send+" %%cron")
-	holds(t, result("%%cron"), "messageId")
+	// OpenClaw does not say who made a job, so it reaches only the chat that it reports to.
+	reports := chatTarget(w.group())
+	for mark, c := range map[string][2]string{"%%here": {reports, "messageId"}, "%%there": {chatTarget(w.vault), "out of reach"}} {
+		send := script("message", object{"action": "send", "channel": "inline", "target": c[0], "message": "on schedule"})
+		w.home.Run(t, "openclaw", "cron", "add", "--name", mark, "--at", "1s", "--session", "isolated",
+			"--announce", "--channel", "inline", "--to", reports, "--message", send+" "+mark)
+		holds(t, result(mark), c[1])
+	}
 
 	// The task is escaped, so that only the sub-agent's model acts on it.
 	task, _ := json.Marshal(script("inline_read", object{"target": chatTarget(w.vault)}) + " %%sub")
 	escaped := strings.NewReplacer("@", `\u0040`, "%", `\u0025`).Replace(string(task))
 	w.ask(w.group(), w.alice, `@@tool=sessions_spawn{"task":`+escaped+"}@@")
+	t.Log(result("%%sub"))
 	holds(t, result("%%sub"), "error")
 	lacks(t, result("%%sub"), secret)
 }

@@ -97,6 +97,9 @@ func buttonsOf(d protocol.Delivery) (rows [][]state.Button) {
 }
 
 func quotedID(d protocol.Delivery) int64 {
+	if strings.Contains(d.ReplyTo, "/") { // a delivery's key, whose UUID can begin like an id
+		return 0
+	}
 	id, _, _ := strings.Cut(d.ReplyTo, "-")
 	if n, err := strconv.ParseInt(id, 10, 64); err == nil {
 		return n

@@ -175,6 +175,10 @@ func TestTheSpoolKeepsItsOrderAndSharesCommits(t *testing.T) {
 		r.settle()
 		r.wantPosts(group, texts...)
 		r.same("silent and quoting", []any{r.outbox(alice)[0].Silent, r.outbox(alice)[0].ReplyTo}, []any{true, int64(9)})
+
+		r.gateway.Send(protocol.Delivery{To: "user:102", Text: "more", ReplyTo: "12345678-a38e-4ee3-8e9d-322935ed5f94/0"})
+		r.settle()
+		r.same("the quote of a delivery's key", r.outbox(bob)[0].ReplyTo, int64(0))
 		if r.commits >= len(texts) {
 			r.Errorf("%d commits for %d messages", r.commits, len(texts))
 		}

@@ -121,7 +121,7 @@ export const actions = (config, warn) => ({
   supportsAction: (/** @type {{action: string}} */ { action }) =>
     action !== "send" && catalog.actions.some(({ name }) => name === action),
   async prepareSendPayload(/** @type {any} */ { ctx, to, threadId, payload }) {
-    if (ctx.dryRun) return payload;
+    if (ctx.dryRun && !accountOf(ctx).daemon) return payload;
     const target = destination(to, threadId);
     const admitted = await admit(ctx, target);
     // It is the target that gets spooled, so it must not be one that could be read another way by then.
