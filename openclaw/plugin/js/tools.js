@@ -26,7 +26,8 @@ export const accountOf = ({ cfg, accountId }) => accountState(accountConfig(cfg,
  * @param {{senderIsOwner?: boolean, sessionKey?: string, conversationReadOrigin?: string}} ctx
  */
 const isOwner = ({ senderIsOwner, sessionKey, conversationReadOrigin }) =>
-  (senderIsOwner === true || conversationReadOrigin === "direct-operator") && !/:(subagent|acp):/.test(sessionKey ?? "");
+  (senderIsOwner === true || conversationReadOrigin === "direct-operator") &&
+  !/:(subagent|acp):/.test(sessionKey ?? "");
 
 /**
  * Ids mean something only on the channel and account that they came from.
