@@ -20,7 +20,7 @@ func (w *world) testMessageSend(t *testing.T) {
 	if got := w.Await(t, dm, "from the shell"); !got.Silent || got.ReplyTo != quoted.ID {
 		t.Errorf("a silent reply to %d arrived as %+v", quoted.ID, got)
 	}
-	if out, err := w.home.Try(t, "openclaw", append(send, "chat:lounge")...); err == nil || !strings.Contains(out, "chat:ID or user:ID") {
+	if out, err := w.home.Try(t, "openclaw", append(send, "chat:nowhere")...); err == nil || !strings.Contains(out, "chat:ID or user:ID") {
 		t.Errorf("an invalid target gave %v:\n%s", err, out)
 	}
 }
