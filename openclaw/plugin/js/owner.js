@@ -31,7 +31,10 @@ async function allJobs() {
 }
 
 /** @param {string} text */
-const literal = (text) => `\`${text.replace(/[`\p{Cc}\s]+/gu, " ").trim().slice(0, 100)}\``;
+function literal(text) {
+  const oneLine = text.replace(/[`\p{Cc}\s]+/gu, " ").trim();
+  return `\`${oneLine.slice(0, 100)}\``;
+}
 
 /**
  * OpenClaw names a nameless job after the first line of its prompt, which a group must not see.
