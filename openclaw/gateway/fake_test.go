@@ -97,7 +97,7 @@ func (f *fake) prepare(t *testing.T) {
 		conn.SetReadLimit(25 << 20)
 		request{conn: conn}.send(challenge)
 		for req := (request{conn: conn}); wsjson.Read(r.Context(), conn, &req) == nil; req = (request{conn: conn}) {
-			if req.Method != "connect" {
+			if req.Method != "connect" { //nolint:usestdlibvars // not HTTP
 				f.serve(req)
 				continue
 			}
