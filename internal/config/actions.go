@@ -9,8 +9,8 @@ type Actions struct {
 
 var actionKeys = func() []key[Actions] {
 	keys := []key[Actions]{{name: "otherChats", access: true, read: func(r *reader, v value, a *Actions) { a.OtherChats = r.boolean(v) }}}
-	// No tool is in the last two, which the official plugin has.
-	for _, group := range []string{"send", "reply", "reactions", "read", "search", "edit", "channels", "participants", "delete", "pins", "translate", "permissions"} {
+	keys = append(keys, key[Actions]{name: "translate"}, key[Actions]{name: "permissions"}) // the official plugin has tools for these
+	for _, group := range []string{"send", "reply", "reactions", "read", "search", "edit", "channels", "participants", "delete", "pins"} {
 		keys = append(keys, key[Actions]{name: group, access: true, read: func(r *reader, v value, a *Actions) {
 			if a.Groups == nil {
 				a.Groups = map[string]bool{}
