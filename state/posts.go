@@ -11,6 +11,7 @@ type Reply struct {
 	To      string // a target, as ParseTarget reads it
 	Text    string
 	ReplyTo int64
+	Quotes  string // instead of ReplyTo, the key of an earlier reply in the same chat
 	Silent  bool
 	File    *Upload    // Text is then its caption
 	Buttons [][]Button // in rows; they go under the last part
@@ -58,6 +59,7 @@ type Outbound struct {
 	Text     string    `json:"text"`
 	RandomID int64     `json:"randomId"`
 	ReplyTo  int64     `json:"replyTo,omitempty"`
+	Quotes   string    `json:"quotes,omitempty"`
 	Silent   bool      `json:"silent,omitempty"`
 	Nudge    bool      `json:"nudge,omitempty"`
 	Notice   bool      `json:"notice,omitempty"`

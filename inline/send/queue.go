@@ -81,7 +81,7 @@ func (s *Sender) compose(r state.Reply) (parts []state.Outbound) {
 	default:
 		return nil
 	}
-	parts[0].File, parts[0].ReplyTo, parts[0].Nudge = r.File, r.ReplyTo, r.Nudge
+	parts[0].File, parts[0].ReplyTo, parts[0].Quotes, parts[0].Nudge = r.File, r.ReplyTo, r.Quotes, r.Nudge
 	for page := range slices.Chunk(rows, maxRows) {
 		if parts[len(parts)-1].Buttons != nil {
 			parts = append(parts, state.Outbound{Text: chooseMore})

@@ -144,6 +144,9 @@ func (s *Sender) drain(ctx context.Context, to state.Address) time.Duration {
 }
 
 func (s *Sender) deliver(ctx context.Context, out *state.Outbound) error {
+	if quoted, posted := s.Receipt(out.Quotes); posted && out.Quotes != "" && quoted.To == out.To {
+		out.ReplyTo = quoted.IDs[0]
+	}
 	switch {
 	case out.Draft == nil:
 		return s.post(ctx, out)

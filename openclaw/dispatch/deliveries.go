@@ -68,6 +68,9 @@ func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e ent
 
 func repliesOf(d protocol.Delivery, file *state.Upload) (replies []state.Reply) {
 	notice := state.Reply{Key: "agent/" + d.Key, To: d.To, ReplyTo: quotedID(d), Silent: d.Silent, Notice: true}
+	if notice.ReplyTo == 0 && d.ReplyTo != "" { // it may be the name that a send gave the agent
+		notice.Quotes = "agent/" + d.ReplyTo
+	}
 	if d.Failure {
 		notice.Text = cmp.Or(failureTexts[d.Cause], textTurnFailed)
 		return []state.Reply{notice}
