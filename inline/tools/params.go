@@ -36,8 +36,8 @@ func (p params) raw(name string) any {
 		return p[name]
 	}
 	for _, name := range names {
-		if v := p[name]; v != nil && v != "" {
-			return v
+		if _, isObject := p[name].(object); isObject || strings.TrimSpace(scalar(p[name])) != "" {
+			return p[name]
 		}
 	}
 	return nil

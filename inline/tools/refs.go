@@ -133,10 +133,15 @@ func (c *call) changeable(ctx context.Context) (message, error) {
 	return m, err
 }
 
-// whole refuses a send that became several messages, of which only one would change.
-func (m message) whole() error {
-	if len(m.parts) > 1 {
-		return fmt.Errorf("that was posted as the messages %v; name them one at a time", m.parts)
+// replaceable is changeable for a call that edits or deletes the message.
+func (c *call) replaceable(ctx context.Context) (message, error) {
+	m, err := c.changeable(ctx)
+	switch {
+	case err != nil:
+	case len(m.parts) > 1: // only one of them would change
+		err = fmt.Errorf("that was posted as the messages %v; name them one at a time", m.parts)
+	case len(m.GetActions().GetRows()) > 0 && !c.Owner: // it may ask an owner for approval
+		err = errors.New("a message with buttons can be edited or deleted only for an owner")
 	}
-	return nil
+	return m, err
 }

@@ -180,16 +180,14 @@ func (c *call) react(ctx context.Context) (any, error) {
 
 // edit checks the author itself: Inline would let the bot put words in anybody's mouth.
 func (c *call) edit(ctx context.Context) (any, error) {
-	m, err := c.changeable(ctx)
-	if err = cmp.Or(err, m.whole()); err != nil {
+	m, err := c.replaceable(ctx)
+	if err != nil {
 		return nil, err
 	}
 	input := c.opts.Outbox.Edit(m.in.to, m.Message, c.text())
 	switch {
 	case m.GetFromId() != c.bot:
 		return nil, errors.New("only the bot's own messages can be edited")
-	case len(m.GetActions().GetRows()) > 0 && !c.Owner: // it may ask an owner for approval
-		return nil, errors.New("a message with buttons can be edited only for an owner")
 	case input == nil:
 		return nil, errors.New("the new text is blank, or too long for one message")
 	}
@@ -198,8 +196,8 @@ func (c *call) edit(ctx context.Context) (any, error) {
 }
 
 func (c *call) deleteMessage(ctx context.Context) (any, error) {
-	m, err := c.changeable(ctx)
-	if err = cmp.Or(err, m.whole()); err != nil {
+	m, err := c.replaceable(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if m.GetFromId() != c.bot && (!c.Owner || !c.opts.Actions.Groups[c.tool.group]) {

@@ -289,3 +289,53 @@ func TestToolsThroughFaults(t *testing.T) {
 		r.wantPosts(chat, "once", "later")
 	})
 }
+
+func TestOnlyAnOwnerChangesAMessageWithButtons(t *testing.T) {
+	running(t, func(r *rig) {
+		chat := r.group()
+		r.settle()
+		if err := r.daemon.store.Update(func(tx *state.Tx) {
+			r.daemon.sender.Queue(tx, state.Reply{Key: "ask", To: chatTarget(chat), Text: "May I?", Buttons: [][]state.Button{{{Label: "Yes", Value: "/approve 1"}}}})
+		}); err != nil {
+			t.Fatal(err)
+		}
+		r.settle()
+		for _, name := range []string{"edit", "delete"} {
+			r.asMember(chat).fails(name, args{"messageId": 1, "message": "x"}, "only for an owner")
+		}
+		r.asOwner(chat).does("delete", args{"messageId": 1})
+	})
+}
+
+func TestABlankSpellingDoesNotHideTheTarget(t *testing.T) {
+	running(t, func(r *rig) {
+		chat, other := r.group(), r.inline.Group(r.space, "Other", r.alice, r.bot)
+		r.settle()
+		for _, blank := range []any{nil, "", " ", []string{}, []string{""}} {
+			r.asOwner(chat).does("channel-edit", args{"chatId": blank, "target": chatTarget(other), "name": rand.Text()}, chatTarget(other))
+		}
+	})
+}
+
+func TestASendQuotesAnEarlierOneByItsKey(t *testing.T) {
+	running(t, func(r *rig) {
+		chat, other := r.group(), r.inline.Group(r.space, "Other", r.alice, r.bot)
+		r.inline.Say(other, r.alice, "the same id")
+		r.settle()
+		if err := r.daemon.store.Update(func(tx *state.Tx) {
+			r.daemon.sender.Queue(tx, state.Reply{Key: "agent/a", To: chatTarget(chat), Text: "first"})
+			r.daemon.sender.Queue(tx, state.Reply{Key: "agent/b", To: chatTarget(chat), Text: "second", Quotes: "agent/a"})
+		}); err != nil {
+			t.Fatal(err)
+		}
+		r.settle()
+		if err := r.daemon.store.Update(func(tx *state.Tx) {
+			r.daemon.sender.Queue(tx, state.Reply{Key: "agent/c", To: chatTarget(other), Text: "elsewhere", Quotes: "agent/a"})
+		}); err != nil {
+			t.Fatal(err)
+		}
+		r.settle()
+		r.asMember(chat).does("read", args{"messageId": "b"}, "second", `"replyTo":"1"`)
+		r.asMember(other).does("read", args{"messageId": "c"}, "elsewhere", "!replyTo")
+	})
+}
