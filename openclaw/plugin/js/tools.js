@@ -76,11 +76,13 @@ const resultOf = (value) => ({ content: [{ type: "text", text: JSON.stringify(va
 async function admit(ctx, target) {
   const account = accountOf(ctx);
   const caller = actorOf(account, ctx);
+  const to = parseTarget(target)?.to;
   if (account.daemon) {
-    return (await callDaemon(account, { ...caller, tool: "message", action: "send", params: { target } })).to;
+    // What is an id here, such as "group:7", must not pass there as the title of one of the caller's threads.
+    const params = { target: to ?? target };
+    return (await callDaemon(account, { ...caller, tool: "message", action: "send", params })).to;
   }
   if (settingsOf(account).actions?.send === false) throw new Error("actions.send is off, so nothing was done.");
-  const to = parseTarget(target)?.to;
   if (!to || !(caller.owner || to === caller.chat)) throw new Error(AWAY);
   return to;
 }
