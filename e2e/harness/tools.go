@@ -41,7 +41,7 @@ func Path(t testing.TB) string {
 	return path
 }
 
-// Binary is inline-bridge, built from this tree.
+// Binary is inline-bridge, built from this tree as a release is.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := built()
@@ -59,7 +59,7 @@ var root = sync.OnceValues(func() (string, error) {
 var built = sync.OnceValues(func() (path string, err error) {
 	err = inCache(func(cache string) error {
 		path = filepath.Join(cache, "e2e", "inline-bridge")
-		_, err := output(nil, "go", "build", "-o", path, "inline-bridge/cmd/inline-bridge")
+		_, err := output(append(os.Environ(), "CGO_ENABLED=0"), "go", "build", "-tags", "urfave_cli_no_docs", "-o", path, "inline-bridge/cmd/inline-bridge")
 		return err
 	})
 	return path, err

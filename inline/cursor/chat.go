@@ -119,9 +119,6 @@ func (f *Follower) applying(tx *state.Tx, s *stream, step func()) {
 }
 
 func (f *Follower) applyUpdate(tx *state.Tx, s *stream, u *pb.Update, replayed bool) {
-	if m := u.GetNewMessage().GetMessage(); m != nil {
-		s.chat.LastMessage, s.chat.LastMark = m.GetId(), markOf(m)
-	}
 	if info := u.GetChatInfo(); info != nil && info.Title != nil {
 		s.chat.Title = info.GetTitle()
 	}
@@ -138,6 +135,13 @@ func (f *Follower) applyUpdate(tx *state.Tx, s *stream, u *pb.Update, replayed b
 		f.checkChat(thread)
 	}
 	f.Sink.Apply(tx, s.chat, u, replayed)
+	f.moveOver(s, u)
+}
+
+func (f *Follower) moveOver(s *stream, u *pb.Update) {
+	if m := u.GetNewMessage().GetMessage(); m != nil {
+		s.chat.LastMessage, s.chat.LastMark = m.GetId(), markOf(m)
+	}
 	if u.GetSeq() > 0 {
 		s.chat.Seq, s.chat.Date = int64(u.GetSeq()), max(s.chat.Date, u.GetDate())
 	}

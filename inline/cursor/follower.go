@@ -19,7 +19,7 @@ import (
 
 const (
 	chatsAtOnce   = 64 // chats that catch up side by side; a live push never waits for a place
-	windowsAtOnce = 32 // backlog pages in flight, over all chats
+	windowsAtOnce = 64 // backlog pages in flight, over all chats
 	maxEarly      = 256
 	maxLoose      = 4096
 	flushEvery    = 2 * time.Second // how far a cursor may lag on disk over updates that wake nobody
@@ -33,6 +33,8 @@ const (
 type Sink interface {
 	// Apply gets each update once, in its chat's order. A replayed one shows its message as it is now.
 	Apply(tx *state.Tx, chat state.Chat, update *pb.Update, replayed bool)
+	// Pass takes a live new message in place of Apply if that needs no write, and says whether it did.
+	Pass(tx *state.Tx, chat state.Chat, update *pb.Update) bool
 	// Press gets each button press once.
 	Press(tx *state.Tx, chat state.Chat, update *pb.Update)
 	// Skipped says that some of the chat's updates will never be applied, or that the server has taken some back.

@@ -39,7 +39,9 @@ type survey struct {
 
 // askForLook needs the lock.
 func (f *Follower) askForLook() {
-	f.looks.due = true
+	if f.looks.due = true; f.user.links == 0 {
+		return // the first connection asks
+	}
 	select {
 	case f.lookAsked <- struct{}{}:
 	default:

@@ -2,11 +2,12 @@ package cursor
 
 import (
 	pb "inline-bridge/proto"
+	"inline-bridge/state"
 )
 
 // Push takes live updates, hints and the effects of our own calls. It only notes them, and never blocks on I/O.
 func (f *Follower) Push(updates []*pb.Update) {
-	if len(updates) == 0 {
+	if len(updates) == 0 || f.pass(updates) {
 		return
 	}
 	f.mu.Lock()
@@ -14,6 +15,28 @@ func (f *Follower) Push(updates []*pb.Update) {
 	for _, u := range updates {
 		f.route(u)
 	}
+}
+
+// pass moves a resting chat's cursor over a next message that stores nothing. Most messages are such, and waking a lane
+// for each would cost more than all the rest.
+func (f *Follower) pass(updates []*pb.Update) (passed bool) {
+	u := updates[len(updates)-1]
+	message := u.GetNewMessage().GetMessage()
+	if message == nil || message.GetReplies() != nil || len(updates) > 2 || len(updates) == 2 && updates[0].GetUpdateMessageId() == nil {
+		return false
+	}
+	_ = f.Store.View(func(tx *state.Tx) { // the lane meets a failure next
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		s := f.streams[message.GetChatId()]
+		passed = s != nil && s.chat.Described && s.chat.Hole.From == 0 && int64(u.GetSeq()) == s.chat.Seq+1 &&
+			f.follows(s.chat.ID) && f.lanes.Resting(s.chat.ID) && len(s.early) == 0 && f.Sink.Pass(tx, s.chat, u)
+		if passed {
+			f.moveOver(s, u)
+			f.dirty[s.chat.ID] = s
+		}
+	})
+	return passed
 }
 
 // Bucket says whose counter an update's seq belongs to, as far as its kind tells.

@@ -111,3 +111,18 @@ func (m *Monitor) logRefusal(in *state.Inbound, hint string) {
 		m.logOnce(fmt.Sprint(in.Chat, in.Sender.ID, hint), slog.LevelInfo, "refused a message", "chat", in.Chat, "sender", in.Sender.ID, "fix", hint)
 	}
 }
+
+// Pass takes a live message that leaves nothing to store, and reports whether this is one.
+func (m *Monitor) Pass(tx *state.Tx, chat state.Chat, u *pb.Update) bool {
+	message := u.GetNewMessage().GetMessage()
+	quiet := chat.Parent == 0 && message.GetFromId() == m.bot()
+	if message.GetFromId() != m.bot() && m.rules.AllowBots == "" {
+		in := m.envelope(chat, message.GetFromId(), message.GetId(), u.GetDate())
+		m.address(&in, message)
+		quiet = !m.mayWake(tx, &in, message)
+	}
+	if quiet {
+		m.history.apply(chat.ID, u)
+	}
+	return quiet
+}

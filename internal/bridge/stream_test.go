@@ -86,7 +86,7 @@ func TestBacklogOfAnyDepthIsWalked(t *testing.T) {
 				for _, chat := range chats {
 					r.wantPosts(chat, "first", "last")
 				}
-				if peak := r.inline.PeakInFlight(pb.Method_GET_UPDATES); peak > 32+len(chats)+1 || depth > 1000 && peak < 16 {
+				if peak := r.inline.PeakInFlight(pb.Method_GET_UPDATES); peak > 64+len(chats)+1 || depth > 1000 && peak < 16 {
 					t.Errorf("%d fetches in flight at most", peak)
 				}
 			})

@@ -1,0 +1,192 @@
+//go:build e2e
+
+// Package bench measures the built binary, with real syncs, beside what it is meant to be compared with.
+// Each benchmark repeats its own measurement and reports medians, so run them with -benchtime 1x.
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"inline-bridge/e2e/harness"
+	"inline-bridge/inline/client"
+	"inline-bridge/inline/inlinetest"
+	"inline-bridge/internal/control"
+	pb "inline-bridge/proto"
+)
+
+const (
+	roundTrip = 50 * time.Millisecond
+	repeats   = 5
+)
+
+var chatter = strings.Repeat("some words ", 9) + "."
+
+type object = harness.Object
+
+// world is a simulated Inline with one admitted person, and a daemon's folder.
+type world struct {
+	harness.Inline
+	harness.Bridge
+	b     *testing.B
+	alice inlinetest.User
+	space int64
+}
+
+func newWorld(b *testing.B, settings object) *world {
+	w := &world{Inline: harness.NewInline(b), b: b}
+	w.alice = w.AddUser("Alice")
+	w.space = w.AddSpace("Team", w.alice, w.Bot)
+	channel := object{"baseUrl": w.URL(), "token": w.Bot.Token, "allowFrom": []int64{w.alice.ID}}
+	maps.Copy(channel, settings)
+	home := harness.NewHome(b, object{"channels": object{"inline": channel}})
+	w.Bridge = harness.Bridge{Home: home, Flags: []string{"--state-dir", home.Dir}}
+	return w
+}
+
+func (w *world) groups(n int) (chats []int64) {
+	for i := range n {
+		chats = append(chats, w.Group(w.space, fmt.Sprint("Group ", i), w.alice, w.Bot))
+		w.Say(chats[i], w.alice, chatter)
+	}
+	return chats
+}
+
+func (w *world) fill(chats []int64, each int) {
+	for _, chat := range chats {
+		for range each {
+			w.Say(chat, w.alice, chatter)
+		}
+	}
+}
+
+func (w *world) launch(agent string) *harness.Process {
+	return w.Home.Start(w.b, harness.Binary(w.b), slices.Concat([]string{"run", "--agent", agent}, w.Flags)...)
+}
+
+// daemon starts the echo agent, and returns once it has caught up.
+func (w *world) daemon() *harness.Process {
+	daemon := w.launch("echo")
+	w.check(w.WaitOnline(w.b.Context(), w.Bot))
+	w.catchUp()
+	return daemon
+}
+
+func (w *world) stop(daemon *harness.Process) {
+	w.check(daemon.Stop(syscall.SIGTERM))
+	w.check(w.Wait(w.b.Context(), func() bool { return w.Online(w.Bot) == 0 }))
+}
+
+func (w *world) catchUp() (tally control.Tally) {
+	w.check(json.Unmarshal([]byte(w.Run(w.b, "catchup", "--agent", "echo", "--json")), &tally))
+	return tally
+}
+
+// answered sends a message and waits for the echo.
+func (w *world) answered(chat int64) time.Duration {
+	n, began := w.Count(chat, w.Bot), time.Now()
+	w.Say(chat, w.alice, w.Bot.Mention()+" "+chatter)
+	w.check(w.Wait(w.b.Context(), func() bool { return w.Count(chat, w.Bot) > n }))
+	return time.Since(began)
+}
+
+func (w *world) check(err error) {
+	w.b.Helper()
+	if err != nil {
+		w.b.Fatal(err)
+	}
+}
+
+type deaf struct{}
+
+func (deaf) Connected(*pb.User) error { return nil }
+func (deaf) Push([]*pb.Update)        {}
+
+// pageThrough times a client that logs in and then asks for one page at a time in each chat, storing nothing.
+func (w *world) pageThrough(from map[int64]int64) time.Duration {
+	began := time.Now()
+	c := client.New(client.Options{BaseURL: w.URL(), Token: w.Bot.Token, Log: slog.New(slog.DiscardHandler)})
+	ctx, stop := context.WithCancel(w.b.Context())
+	var running, pagers sync.WaitGroup
+	running.Go(func() { _ = c.Run(ctx, deaf{}) })
+	defer running.Wait()
+	defer stop()
+	_, err := c.Call(ctx, &pb.GetUpdatesStateInput{Date: 1}) // it too has to learn which chats have news
+	w.check(err)
+	for chat, seq := range from {
+		pagers.Go(func() {
+			bucket := &pb.UpdateBucket{Type: &pb.UpdateBucket_Chat{Chat: &pb.UpdateBucketChat{PeerId: pb.ChatPeer(chat)}}}
+			for head := w.Head(chat); seq < head; {
+				result, err := c.Call(ctx, &pb.GetUpdatesInput{Bucket: bucket, StartSeq: seq, SeqEnd: seq + 1000})
+				if err != nil {
+					w.b.Error(err)
+					return
+				}
+				seq = result.GetGetUpdates().GetSeq()
+			}
+		})
+	}
+	pagers.Wait()
+	return time.Since(began)
+}
+
+// commitTimes measures bare bbolt commits of one small record on the daemon's disk.
+func (w *world) commitTimes(n int) []time.Duration {
+	path := filepath.Join(w.Home.Dir, "floor.db")
+	db, err := bolt.Open(path, 0o600, nil)
+	w.check(err)
+	defer func() { _, _ = db.Close(), os.Remove(path) }()
+	return times(n, func() time.Duration {
+		return timed(func() {
+			w.check(db.Update(func(tx *bolt.Tx) error {
+				bucket, err := tx.CreateBucketIfNotExists([]byte("b"))
+				if err != nil {
+					return err
+				}
+				return bucket.Put([]byte("k"), []byte(chatter))
+			}))
+		})
+	})
+}
+
+func timed(do func()) time.Duration {
+	began := time.Now()
+	do()
+	return time.Since(began)
+}
+
+func times(n int, measure func() time.Duration) (all []time.Duration) {
+	for range n {
+		all = append(all, measure())
+	}
+	return all
+}
+
+func percentile(all []time.Duration, p int) float64 {
+	return float64(slices.Sorted(slices.Values(all))[len(all)*p/100]) / float64(time.Millisecond)
+}
+
+// median is in milliseconds.
+func median(all []time.Duration) float64 { return percentile(all, 50) }
+
+func report(b *testing.B, figures map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range figures {
+		b.ReportMetric(value, unit)
+	}
+}
+
+func mib(bytes int64) float64 { return float64(bytes) / harness.MiB }
