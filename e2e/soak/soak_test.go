@@ -1,18 +1,15 @@
 //go:build e2e
 
-// Package soak shows that the built daemon does not grow with the messages that it has handled.
+// Package soak shows that the built daemon grows neither with the messages that it has handled nor with the faults.
 package soak
 
 import (
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
-	"inline-bridge/state"
 )
 
 var messages = flag.Int("messages", 60_000, "how many requests to answer")
@@ -21,54 +18,58 @@ const (
 	chats  = 40
 	burst  = 5 // requests in each chat before the answers are awaited
 	rounds = 10
+	warm   = 3 // the round by which the bounded sets are full
 )
 
-func TestDiskAndMemoryStayFlat(t *testing.T) {
-	inline, home := harness.NewInline(t), harness.NewHome(t, nil)
-	var people []inlinetest.User
+type world struct {
+	harness.Inline
+	bridge       harness.Bridge
+	daemon       *harness.Process
+	people       []inlinetest.User
+	disk, memory []int64 // after each round
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{Inline: harness.NewInline(t)}
 	var ids []int64
 	for i := range chats {
-		people = append(people, inline.AddUser(fmt.Sprint("Member", i)))
-		ids = append(ids, people[i].ID)
+		w.people = append(w.people, w.AddUser(fmt.Sprint("Member", i)))
+		ids = append(ids, w.people[i].ID)
 	}
-	stranger := inline.AddUser("Stranger")
-	settings := filepath.Join(home.Dir, "bridge.json")
-	harness.WriteJSON(t, settings, harness.Object{"channels": harness.Object{"inline": harness.Object{
-		"baseUrl": inline.URL(), "token": inline.Bot.Token, "allowFrom": ids,
+	home := harness.NewHome(t, harness.Object{"channels": harness.Object{"inline": harness.Object{
+		"baseUrl": w.URL(), "token": w.Bot.Token, "allowFrom": ids, "metrics": harness.Object{"listen": 0},
 	}}})
-	daemon := harness.Bridge{Home: home, Flags: []string{"--agent", "echo", "--config", settings, "--state-dir", home.Dir}}.Start(t)
+	w.bridge = harness.Bridge{Home: home, Flags: []string{"--agent", "echo", "--state-dir", home.Dir}}
+	w.daemon = w.bridge.Start(t)
+	return w
+}
 
-	var disk, memory []int64
+func (w *world) wantFlat(t *testing.T) {
+	if w.disk[rounds-1] > w.disk[warm] || w.memory[rounds-1] > w.memory[warm]*5/4 {
+		t.Errorf("the state file went %v, and memory %v", w.disk, w.memory)
+	}
+}
+
+func TestDiskAndMemoryStayFlat(t *testing.T) {
+	w := newWorld(t)
+	stranger := w.AddUser("Stranger")
 	for round, each := 1, 0; round <= rounds; round++ {
 		for each*chats < *messages*round/rounds {
-			for _, person := range people {
+			for _, person := range w.people {
 				for range burst {
-					inline.Say(inline.DM(person, inline.Bot), person, fmt.Sprintf("%0100d", each))
+					w.Say(w.DM(person, w.Bot), person, fmt.Sprintf("%0100d", each))
 				}
-				inline.Say(inline.DM(stranger, inline.Bot), stranger, "flood")
+				w.Say(w.DM(stranger, w.Bot), stranger, "flood")
 			}
 			each += burst
-			for _, person := range people {
-				dm := inline.DM(person, inline.Bot)
-				if err := inline.Wait(t.Context(), func() bool { return inline.Count(dm, inline.Bot) >= each }); err != nil {
+			for _, person := range w.people {
+				dm := w.DM(person, w.Bot)
+				if err := w.Wait(t.Context(), func() bool { return w.Count(dm, w.Bot) >= each }); err != nil {
 					t.Fatal(err)
 				}
 			}
 		}
-		info, err := os.Stat(state.Path(home.Dir, "default"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		disk, memory = append(disk, info.Size()), append(memory, daemon.RSS(t))
-		t.Logf("%8d answered: state file %5.1f MiB, resident %5.1f MiB", each*chats, float64(info.Size())/(1<<20), float64(daemon.RSS(t))/(1<<20))
+		t.Logf("%8d answered: %s", each*chats, w.sample(t))
 	}
-
-	// The bounded sets are full by then.
-	const warm = 3
-	if disk[rounds-1] > disk[warm] {
-		t.Errorf("the state file grew from %d to %d bytes", disk[warm], disk[rounds-1])
-	}
-	if memory[rounds-1] > memory[warm]*5/4 {
-		t.Errorf("memory grew from %d to %d bytes", memory[warm], memory[rounds-1])
-	}
+	w.wantFlat(t)
 }
