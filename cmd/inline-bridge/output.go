@@ -8,11 +8,11 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/urfave/cli/v2"
 
 	"inline-bridge/internal/bridge"
@@ -81,23 +81,18 @@ func report(c *cli.Context, result any, format string, args ...any) error {
 
 // printTable keeps every cell to one line of plain text. The header may be nil.
 func printTable(header []string, rows [][]string) {
-	row := func(cells []string) (r table.Row) {
-		for _, cell := range cells {
-			r = append(r, terminal.Line(cell))
-		}
-		return r
-	}
-	t := table.NewWriter()
-	t.Style().Options = table.OptionsNoBordersAndSeparators
-	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", "  "
-	t.SuppressTrailingSpaces()
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	if header != nil {
-		t.AppendHeader(row(header))
+		_, _ = fmt.Fprintln(table, strings.ToUpper(strings.Join(header, "\t")))
 	}
 	for _, cells := range rows {
-		t.AppendRow(row(cells))
+		safe := make([]string, len(cells))
+		for i, cell := range cells {
+			safe[i] = terminal.Line(cell)
+		}
+		_, _ = fmt.Fprintln(table, strings.TrimRight(strings.Join(safe, "\t"), "\t"))
 	}
-	fmt.Println(t.Render())
+	_ = table.Flush() // as with any other output to a closed pipe
 }
 
 func ago(t time.Time) string {

@@ -167,7 +167,7 @@ func BenchmarkStart(b *testing.B) {
 
 // BenchmarkOpenClawTurn alternates turns through the daemon with turns offered straight to the plugin.
 func BenchmarkOpenClawTurn(b *testing.B) {
-	w := newWorld(b, nil)
+	w := newWorld(b, object{"dmHistoryLimit": 0}) // so that both kinds of turn have the same prompt
 	w.Run(b, "plugin", "install", "--yes")
 	w.Home.StartGateway(b)
 	dm, turn := w.DM(w.alice, w.Bot), 0

@@ -98,6 +98,8 @@ import { createPostgresConnection } from "@supabase/lite/postgres";
 const [url, port, secret_key, publishable_key] = process.argv.slice(1);
 const app = new App({ connection: createPostgresConnection({ url }), auth: { secret_key, publishable_key, jwt_secret: secret_key }, api: { max_rows: 1000 } });
 await app.ensureSystemSchema();
+// It sets its roles up at the first request, and fails if several come at once.
+await app.fetch(new Request("http://127.0.0.1/rest/v1/sessions?limit=0", { headers: { apikey: secret_key } }));
 createServer(async (request, response) => {
   const body = Buffer.concat(await Array.fromAsync(request));
   const { method, headers } = request;

@@ -19,7 +19,7 @@ import (
 
 const (
 	chatsAtOnce   = 64 // chats that catch up side by side; a live push never waits for a place
-	windowsAtOnce = 64 // backlog pages in flight, over all chats
+	windowsAtOnce = 64 // backlog pages fetched ahead, over all chats
 	maxEarly      = 256
 	maxLoose      = 4096
 	flushEvery    = 2 * time.Second // how far a cursor may lag on disk over updates that wake nobody

@@ -129,9 +129,21 @@ func (w *walker) walkWindows(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	// A walk may always hold one window. For each further one it borrows a place until that is applied, so that pages
+	// which wait for their turn cannot pile up.
 	var ahead []*window
+	borrowed := 0
+	defer func() { w.windows.Release(int64(borrowed)) }()
 	for asked := w.seq; ; {
-		for ; len(ahead) < windowsAhead && w.head-asked > pageSize; asked += pageSize {
+		spare := max(borrowed-max(len(ahead)-1, 0), 0)
+		w.windows.Release(int64(spare))
+		for borrowed -= spare; len(ahead) < windowsAhead && w.head-asked > pageSize; asked += pageSize {
+			if len(ahead) > 0 {
+				if !w.windows.TryAcquire(1) {
+					break
+				}
+				borrowed++
+			}
 			next, start := &window{end: asked + pageSize, done: make(chan struct{})}, asked
 			ahead = append(ahead, next)
 			fetchers.Go(func() {
@@ -163,10 +175,6 @@ func (w *walker) walkWindows(ctx context.Context) error {
 }
 
 func (w *walker) fetchWindow(ctx context.Context, seq, end int64) (pages []page, err error) {
-	if err := w.windows.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer w.windows.Release(1)
 	for final := false; !final && seq < end; {
 		p, err := w.fetch(ctx, w.bucket, seq, end, pageSize)
 		if err != nil {

@@ -64,6 +64,7 @@ func Serve(ctx context.Context, opts Options, reload Reload) (err error) {
 	parts.Go(func() error { return d.run(ctx) })
 	parts.Go(func() error { return control.Serve(ctx, listener, d, d.operations()) })
 	parts.Go(func() error { return d.notifySystemd(ctx, opts.Log) })
+	parts.Go(func() error { return endless(shrinkWhenQuiet)(ctx) })
 	parts.Go(func() error { return d.reloadOnSignal(ctx, reload, opts.Log) })
 	if err = parts.Wait(); err == nil {
 		opts.Log.Info("stopped")
