@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	pretty "github.com/jedib0t/go-pretty/v6/text"
+	"github.com/clipperhouse/displaywidth"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -75,7 +75,7 @@ func grid(rows [][]string) (string, bool) {
 			if c == len(widths) {
 				widths, total = append(widths, 0), total+len(gap)
 			}
-			grown := max(0, pretty.StringWidth(w.text.String())-widths[c])
+			grown := max(0, displaywidth.String(w.text.String())-widths[c])
 			widths[c], total = widths[c]+grown, total+grown
 			tappable := slices.ContainsFunc(w.entities, func(e Entity) bool { return !e.isEmphasis() && e.Type != code })
 			if total > maxGridWidth || tappable || strings.Contains(cell, "@") {
@@ -87,7 +87,7 @@ func grid(rows [][]string) (string, bool) {
 	lines := make([]string, len(plain))
 	for r, row := range plain {
 		for c := range row {
-			row[c] += strings.Repeat(" ", widths[c]-pretty.StringWidth(row[c]))
+			row[c] += strings.Repeat(" ", widths[c]-displaywidth.String(row[c]))
 		}
 		lines[r] = strings.TrimRight(strings.Join(row, gap), " ")
 	}
