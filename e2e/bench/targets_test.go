@@ -206,4 +206,3 @@ func BenchmarkOpenClawTurn(b *testing.B) {
 		"ms": median(ours), "straight-ms": median(straight), "%added": 100 * (median(ours)/median(straight) - 1), "other-calls": float64(calls),
 	})
 }
-
