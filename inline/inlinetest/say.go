@@ -27,11 +27,6 @@ func Silent() SayOption {
 // Markdown turns **bold** and `code` into entities, as Inline's apps do.
 func Markdown() SayOption { return func(o *saying) { o.input.ParseMarkdown = new(true) } }
 
-// Entities sends entities with the text.
-func Entities(entities ...*pb.MessageEntity) SayOption {
-	return func(o *saying) { o.input.Entities = &pb.MessageEntities{Entities: entities} }
-}
-
 // Dated sets the message's date, as any sender can. The date of its update stays the server's.
 func Dated(at time.Time) SayOption {
 	return func(o *saying) { o.input.TemporarySendDate = new(at.Unix()) }
