@@ -44,6 +44,9 @@ func Load(o Options) (*Account, error) {
 // openClawSections mark a file as OpenClaw's own, wherever it is. Installing the plugin adds one of them.
 var openClawSections = []string{"agents", "auth", "gateway", "meta", "models", "plugins", "wizard"}
 
+// sharedNames are keys of an account and also sections of OpenClaw's file.
+var sharedNames = []string{"gateway", "tools"}
+
 func (r *reader) open(named string) {
 	r.path = resolvePath(cmp.Or(named, OpenClawFile()), "", home())
 	root, err := r.parse(&source{path: r.path})
@@ -71,7 +74,7 @@ func (r *reader) channel() value {
 			nearMiss := slips(written, "inline") <= 1 || slips(written, "inlinebridge") == 0 ||
 				!channels.present() && slips(written, "channels") <= maxSlips
 			ours := slices.ContainsFunc(accountKeys, func(k key[Account]) bool {
-				return (k.access || k.name == "token" || k.name == "tokenFile") && k.name != "tools" && strings.EqualFold(written, k.name)
+				return (k.access || k.name == "token" || k.name == "tokenFile") && !slices.Contains(sharedNames, k.name) && strings.EqualFold(written, k.name)
 			})
 			if nearMiss || ours || written == "channels.inline" {
 				r.failf(r.get(parent, written), "is not read here: settings go inside { channels: { inline: { ... } } }")

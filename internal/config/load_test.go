@@ -206,6 +206,19 @@ func TestOtherSectionsAreLeftAlone(t *testing.T) {
 	wantWarnings(t, a)
 }
 
+// Before set-up, OpenClaw's file has no channels.inline, and some of its sections share a name with a key of ours.
+func TestNoSectionOfOpenClawIsTakenForAStraySetting(t *testing.T) {
+	sandbox(t)
+	const sections = `$schema accessGroups acp agents approvals attachments audit auth bindings broadcast browser channels cloudWorkers
+		commands cron desktop diagnostics discovery env gateway hooks logging mcp memory messages meta models nodeHost plugins proxy
+		secrets security session skills surfaces talk telemetry tools transcripts tts ui update wizard worktreeAcceleration worktreeRoot`
+	for section := range strings.FieldsSeq(sections) {
+		if _, err := Load(Options{Path: write(t, "openclaw.json", "{"+section+": {}}")}); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	sandbox(t)
 	a := load(t, inline(`name: "Bot", historyLimit: 5, textChunkLimt: 9, colour: 1,
