@@ -62,6 +62,12 @@ func (w *world) testVoice(t *testing.T) {
 	wantNotIn(t, call.Prompt, ".ogg") // OpenClaw leaves out only audio that it counts as transcribed
 }
 
+func (w *world) testVideo(t *testing.T) {
+	file := inlinetest.File{Kind: inlinetest.Video, MIME: "video/mp4", Data: bytes.Repeat([]byte("frame"), 1000), Width: 640, Height: 360, Duration: 2}
+	_, call := w.ask(t, w.group(), w.alice, "@clawbot %%video", inlinetest.Attach(file))
+	wantIn(t, call.Prompt, w.wantStored(t, "*.mp4", file.Data))
+}
+
 func (w *world) testLargeFile(t *testing.T) {
 	file := inlinetest.File{Kind: inlinetest.Document, Name: "large.bin", MIME: "application/octet-stream", Data: bytes.Repeat([]byte{0, 1, 2, 3, 255}, 40<<20)}
 	group := w.group()

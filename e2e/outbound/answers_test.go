@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,6 +63,28 @@ func (w *world) testFiles(t *testing.T) {
 	if name := posts[1].File.Name; name != "report.pdf" {
 		t.Errorf("the document is named %q", name)
 	}
+}
+
+func (w *world) testVideoAndVoice(t *testing.T) {
+	video, voice := []byte(inlinetest.MP4(640, 360)), []byte(inlinetest.Opus())
+	posts := w.posts(t, w.ask(step{Text: fmt.Sprintf("The clip\nMEDIA:%s\nMEDIA:%s",
+		w.file(t, "workspace/clip.mp4", video), w.file(t, "workspace/note.ogg", voice))}), 2)
+	wantFile(t, posts[0], "The clip", inlinetest.Video, video)
+	wantFile(t, posts[1], "", inlinetest.Voice, voice)
+}
+
+func (w *world) testPressWhileAway(t *testing.T) {
+	choice := object{"label": "Later", "value": w.model.Add(step{Text: "pressed while away"})}
+	chat := w.ask(step{Tool: "message", Arguments: object{
+		"action": "send", "message": "No hurry",
+		"presentation": object{"blocks": []object{{"type": "buttons", "buttons": []object{choice}}}},
+	}}, step{Text: "NO_REPLY"})
+	w.posts(t, chat, 1)
+	_ = w.daemon.Stop(syscall.SIGKILL)
+	w.press(t, chat, w.alice, "Later")
+	w.daemon = w.bridge.Attach(w.root)
+	w.await(t, chat, "pressed while away")
+	w.posts(t, chat, 2)
 }
 
 func (w *world) testRefusedFile(t *testing.T) {

@@ -60,6 +60,8 @@ func TestOutbound(t *testing.T) {
 	t.Run("menu", w.testMenu)
 	t.Run("markdown", w.testMarkdown)
 	t.Run("files", w.testFiles)
+	t.Run("video and voice", w.testVideoAndVoice)
+	t.Run("a press while away", w.testPressWhileAway)
 	t.Run("refused file", w.testRefusedFile)
 	t.Run("message tool", w.testMessageTool)
 	t.Run("pickers", w.testPickers)

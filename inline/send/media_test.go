@@ -2,7 +2,6 @@ package send
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -20,20 +19,6 @@ import (
 
 const png = "\x89PNG\r\n\x1a\nrest"
 
-var opus = "OggS\x00" + strings.Repeat("\x00", 23) + "OpusHeadOggS\x00\x04" + string(binary.LittleEndian.AppendUint64(nil, 140_000))
-
-func mp4(width, height uint16) string {
-	box := func(kind, content string) string {
-		return string(binary.BigEndian.AppendUint32(nil, uint32(len(content)+8))) + kind + content
-	}
-	movie, track := make([]byte, 100), make([]byte, 84)
-	binary.BigEndian.PutUint32(movie[12:], 1000)
-	binary.BigEndian.PutUint32(movie[16:], 1500)
-	binary.BigEndian.PutUint16(track[76:], width)
-	binary.BigEndian.PutUint16(track[80:], height)
-	return box("ftyp", "isom\x00\x00\x00\x00mp41") + box("mdat", "frames") + box("moov", box("mvhd", string(movie))+box("trak", box("tkhd", string(track))))
-}
-
 func (r *rig) stash(name, content string) *state.Upload {
 	stashed, err := r.sender.Stash(strings.NewReader(content))
 	r.want(err, nil)
@@ -50,9 +35,9 @@ func TestContentChoosesTheKind(t *testing.T) {
 		{"chart", png, "photo chart.png 0 0 0"},
 		{"fake.png", "text", "document fake.png 0 0 0"},
 		{"refused.png", png, "document refused.png 0 0 0"},
-		{"clip.mp4", mp4(640, 360), "video clip.mp4 640 360 2"},
-		{"sound.mp4", mp4(0, 0), "document sound.mp4 0 0 0"},
-		{"hi.opus", opus, "voice hi.opus.ogg 0 0 3"},
+		{"clip.mp4", inlinetest.MP4(640, 360), "video clip.mp4 640 360 2"},
+		{"sound.mp4", inlinetest.MP4(0, 0), "document sound.mp4 0 0 0"},
+		{"hi.opus", inlinetest.Opus(), "voice hi.opus.ogg 0 0 3"},
 		{"../a\r\n\"b\".txt", "text", "document a'b'.txt 0 0 0"},
 	} {
 		withSender(t, func(r *rig) {
@@ -163,7 +148,7 @@ func TestMenuIsFittedToInline(t *testing.T) {
 }
 
 func FuzzForms(f *testing.F) {
-	for _, seed := range []string{png, opus, mp4(640, 360)} {
+	for _, seed := range []string{png, inlinetest.Opus(), inlinetest.MP4(640, 360)} {
 		f.Add([]byte(seed), "name")
 	}
 	f.Fuzz(func(t *testing.T, content []byte, name string) {
