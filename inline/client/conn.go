@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 	"google.golang.org/protobuf/proto"
 
+	"inline-bridge/internal/pending"
 	pb "inline-bridge/proto"
 )
 
@@ -32,9 +33,7 @@ type conn struct {
 	buffer   bytes.Buffer
 	lastID   atomic.Uint64
 	heard    atomic.Bool
-
-	mu      sync.Mutex
-	waiting map[uint64]chan *pb.ServerProtocolMessage
+	calls    pending.Calls[uint64, *pb.ServerProtocolMessage]
 }
 
 func dial(ctx context.Context, opts Options) (*conn, error) {
@@ -45,7 +44,7 @@ func dial(ctx context.Context, opts Options) (*conn, error) {
 		return nil, err
 	}
 	ws.SetReadLimit(-1) // read drops an oversized frame and keeps the socket
-	c := &conn{opts: opts, ws: ws, outgoing: make(chan []byte), waiting: map[uint64]chan *pb.ServerProtocolMessage{}}
+	c := &conn{opts: opts, ws: ws, outgoing: make(chan []byte)}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	if opts.Recorder != nil {
 		opts.Recorder.Open()
@@ -103,9 +102,9 @@ func (c *conn) serve(push func([]*pb.Update), beat func()) error {
 			push(body.Message.GetUpdate().GetUpdates())
 		case *pb.ServerProtocolMessage_RpcResult:
 			push(body.RpcResult.Effects())
-			c.answer(body.RpcResult.GetReqMsgId(), frame)
+			c.calls.Answer(body.RpcResult.GetReqMsgId(), frame)
 		case *pb.ServerProtocolMessage_RpcError:
-			c.answer(body.RpcError.GetReqMsgId(), frame)
+			c.calls.Answer(body.RpcError.GetReqMsgId(), frame)
 		}
 	}
 }
@@ -213,11 +212,9 @@ func (c *conn) keepAlive() {
 func (c *conn) call(ctx context.Context, input proto.Message) (*pb.RpcResult, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errTimeout)
 	defer cancel()
-	id, answer := c.lastID.Add(1), make(chan *pb.ServerProtocolMessage, 1)
-	c.mu.Lock()
-	c.waiting[id] = answer
-	c.mu.Unlock()
-	defer c.answer(id, nil)
+	id := c.lastID.Add(1)
+	answer := c.calls.Expect(id)
+	defer c.calls.Forget(id)
 
 	call, began := newCall(input), time.Now()
 	if err := c.send(ctx, &pb.ClientMessage{Id: id, Body: &pb.ClientMessage_RpcCall{RpcCall: call}}); err != nil {
@@ -238,16 +235,6 @@ func (c *conn) call(ctx context.Context, input proto.Message) (*pb.RpcResult, er
 			return nil, fmt.Errorf("%s got a result of another kind", call.GetMethod())
 		}
 		return frame.GetRpcResult(), nil
-	}
-}
-
-// answer hands a frame to the call that waits for it, at most once.
-func (c *conn) answer(id uint64, frame *pb.ServerProtocolMessage) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if waiter := c.waiting[id]; waiter != nil {
-		delete(c.waiting, id)
-		waiter <- frame
 	}
 }
 

@@ -9,8 +9,10 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"inline-bridge/internal/pending"
 	"inline-bridge/openclaw/protocol"
 )
 
@@ -20,15 +22,15 @@ type peer struct {
 	events  listener
 	health  func() protocol.Health
 	writing chan struct{} // a lock whose wait can be cancelled
+	lastID  atomic.Uint64
+	calls   pending.Calls[uint64, protocol.Frame]
 
 	mu       sync.Mutex
-	lastID   uint64
-	waiting  map[uint64]chan protocol.Frame
 	writeErr error
 }
 
 func newPeer(conn net.Conn, events listener, health func() protocol.Health) *peer {
-	return &peer{conn: conn, events: events, health: health, writing: make(chan struct{}, 1), waiting: map[uint64]chan protocol.Frame{}}
+	return &peer{conn: conn, events: events, health: health, writing: make(chan struct{}, 1)}
 }
 
 func (p *peer) serve(ctx context.Context) error {
@@ -67,7 +69,7 @@ func (p *peer) keepAlive(ctx context.Context) {
 			return
 		case <-time.After(pause):
 			health = p.health()
-			_ = p.send(ctx, p.nextID(), protocol.MethodPing, health) // read notices if no answer comes
+			_ = p.send(ctx, p.lastID.Add(1), protocol.MethodPing, health) // read notices if no answer comes
 		}
 	}
 }
@@ -91,34 +93,15 @@ func (p *peer) read() error {
 		case frame.Delivery != nil:
 			p.events.onDelivery(*frame.Delivery)
 		default:
-			if answer := p.claim(frame.ID); answer != nil {
-				answer <- frame
-			}
+			p.calls.Answer(frame.ID, frame)
 		}
 	}
 }
 
-func (p *peer) nextID() uint64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.lastID++
-	return p.lastID
-}
-
-func (p *peer) claim(id uint64) chan protocol.Frame {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	answer := p.waiting[id]
-	delete(p.waiting, id)
-	return answer
-}
-
 func (p *peer) call(ctx context.Context, method string, params, result any) error {
-	id, answer := p.nextID(), make(chan protocol.Frame, 1)
-	p.mu.Lock()
-	p.waiting[id] = answer
-	p.mu.Unlock()
-	defer p.claim(id)
+	id := p.lastID.Add(1)
+	answer := p.calls.Expect(id)
+	defer p.calls.Forget(id)
 	if err := p.send(ctx, id, method, params); err != nil {
 		return err
 	}

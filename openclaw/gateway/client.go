@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"inline-bridge/internal/pending"
 
 	"github.com/coder/websocket"
 )
@@ -40,9 +43,8 @@ type Client struct {
 	end     context.CancelCauseFunc
 	reading sync.WaitGroup
 
-	mu      sync.Mutex
-	lastID  int
-	waiting map[string]chan frame
+	lastID atomic.Uint64
+	calls  pending.Calls[string, frame]
 }
 
 func readFrame(ctx context.Context, conn *websocket.Conn) (f frame, err error) {
@@ -72,30 +74,16 @@ func (c *Client) read() error {
 		case f.Type == "event" && c.onEvent != nil:
 			c.onEvent(f.Event, f.Payload)
 		case f.Type == "res":
-			if answer := c.claim(f.ID); answer != nil {
-				answer <- f
-			}
+			c.calls.Answer(f.ID, f)
 		}
 	}
 }
 
-func (c *Client) claim(id string) chan frame {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	answer := c.waiting[id]
-	delete(c.waiting, id)
-	return answer
-}
-
 // Call makes one request, and decodes its answer into result unless that is nil. The gateway's own refusal is an *Error.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
-	answer := make(chan frame, 1)
-	c.mu.Lock()
-	c.lastID++
-	id := strconv.Itoa(c.lastID)
-	c.waiting[id] = answer
-	c.mu.Unlock()
-	defer c.claim(id)
+	id := strconv.FormatUint(c.lastID.Add(1), 10)
+	answer := c.calls.Expect(id)
+	defer c.calls.Forget(id)
 
 	if err := c.write(frame{Type: "req", ID: id, Method: method, Params: params}); err != nil {
 		return err

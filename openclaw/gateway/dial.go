@@ -106,7 +106,7 @@ func (e Endpoint) connect(ctx context.Context, opts Options, self *device, auth 
 		return nil, unreachable("the gateway at %s is out of reach (%v): start it, or correct its address", e.URL, err)
 	}
 	conn.SetReadLimit(maxFrame)
-	c := &Client{conn: conn, onEvent: opts.OnEvent, waiting: map[string]chan frame{}}
+	c := &Client{conn: conn, onEvent: opts.OnEvent}
 	var welcome struct {
 		*Hello
 		Auth struct{ DeviceToken string }
