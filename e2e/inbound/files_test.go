@@ -62,6 +62,19 @@ func (w *world) testVoice(t *testing.T) {
 	wantNotIn(t, call.Prompt, ".ogg") // OpenClaw leaves out only audio that it counts as transcribed
 }
 
+func (w *world) testTranscript(t *testing.T) {
+	dm := w.DM(w.alice, w.Bot)
+	id := w.Say(dm, w.alice, "", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Voice, MIME: "audio/ogg", Data: []byte("OggS"), Duration: 1}))
+	w.Edit(dm, id, "%%spoken")
+	w.Await(t, dm, "%%spoken")
+}
+
+func (w *world) testOversizeFile(t *testing.T) {
+	group := w.group()
+	w.ask(t, group, w.alice, "@clawbot %%oversize", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Document, Name: "huge.bin", Data: make([]byte, 202<<20)}))
+	w.Await(t, group, "at most")
+}
+
 func (w *world) testVideo(t *testing.T) {
 	file := inlinetest.File{Kind: inlinetest.Video, MIME: "video/mp4", Data: bytes.Repeat([]byte("frame"), 1000), Width: 640, Height: 360, Duration: 2}
 	_, call := w.ask(t, w.group(), w.alice, "@clawbot %%video", inlinetest.Attach(file))

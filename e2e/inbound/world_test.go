@@ -107,6 +107,8 @@ func TestInbound(t *testing.T) {
 		{"photo", w.testPhoto},
 		{"document", w.testDocument},
 		{"voice", w.testVoice},
+		{"transcript", w.testTranscript},
+		{"a file past the limit", w.testOversizeFile},
 		{"video", w.testVideo},
 		{"a reply wakes", w.testReplyWakes},
 		{"an edit wakes", w.testEditWakes},
