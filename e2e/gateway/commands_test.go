@@ -29,11 +29,16 @@ func (w *world) testRefusals(t *testing.T) {
 	wantIn(t, exits(t, 78, w.elsewhere(t, ""), "gateway", "status"), "none is set")
 	outdated := w.elsewhere(t, token)
 	harness.WriteJSON(t, outdated.Flags[1], object{"channels": object{"inline": object{
-		"baseUrl": w.URL(), "gateway": object{"url": older(t, "ws://"+w.wire.Addr().String()), "token": token},
+		"baseUrl": w.URL(), "gateway": object{"url": older(t, w.wire.url()), "token": token},
 	}}})
 	wantIn(t, exits(t, 78, outdated, "gateway", "status"), "speaks protocol", "upgrade")
+	harness.WriteJSON(t, outdated.Flags[1], object{"channels": object{"inline": object{
+		"baseUrl": w.URL(), "gateway": object{"url": w.wire.url(), "token": token},
+	}}})
+	wantIn(t, exits(t, 78, outdated, "gateway", "status"), "not trusted", "certFile")
 	unpaired := w.elsewhere(t, token)
 	wantIn(t, exits(t, 78, unpaired, "gateway", "status"), "has not approved", "openclaw devices approve")
+	wantIn(t, exits(t, 78, unpaired, "setup", "--yes"), "gateway.url", "plugin install", "gateway pair")
 	wantIn(t, exits(t, 1, unpaired, "doctor"), "gateway-refused", "gateway pair", "access-unknown")
 }
 

@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"bytes"
+	"crypto/tls"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -26,8 +27,7 @@ func TestGuardedGateway(t *testing.T) {
 		"models": object{"providers": object{"stub": object{"baseUrl": model.URL}}},
 	})
 	home.Env = append(home.Env, "CLAW_PASSWORD=a-long-password-for-the-test")
-	server := home.Start(t, "openclaw", "gateway", "run")
-	harness.Eventually(t, "the gateway to be ready", func() bool { return strings.Contains(server.Output(), "[gateway] ready") || server.Exited() })
+	home.StartGateway(t)
 
 	settings := home.Dir + "/bridge.json"
 	harness.WriteJSON(t, settings, object{"channels": object{"inline": object{"baseUrl": harness.NewInline(t).URL()}}})
@@ -50,7 +50,8 @@ func older(t *testing.T, gateway string) string {
 			return
 		}
 		defer func() { _ = near.CloseNow() }()
-		far, _, err := websocket.Dial(t.Context(), gateway, nil) //nolint:bodyclose // the library does
+		trusting := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} //nolint:gosec // it is self-signed
+		far, _, err := websocket.Dial(t.Context(), gateway, &websocket.DialOptions{HTTPClient: trusting})            //nolint:bodyclose // the library does
 		if err != nil {
 			return
 		}

@@ -23,7 +23,7 @@ func (w *world) testRemote(t *testing.T) {
 	w.Say(dm, w.alice, "%%dm")
 	w.Await(t, dm, "re %%dm")
 	exits(t, 0, w.remote, "status")
-	wantIn(t, exits(t, 0, w.remote, "doctor", "--ask", "--json"), "plugin-ok", "model-ok", "on ws://"+w.wire.Addr().String())
+	wantIn(t, exits(t, 0, w.remote, "doctor", "--ask", "--json"), "plugin-ok", "model-ok", "on "+w.wire.url())
 
 	w.Say(dm, w.alice, "%%photo", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Photo, MIME: "image/png", Data: picture(t), Width: 64, Height: 64}))
 	if w.Await(t, dm, "re %%photo"); model.Calls("%%photo")[0].Images != 1 {

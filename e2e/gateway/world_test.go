@@ -4,12 +4,9 @@
 package gateway
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,7 +22,7 @@ type object = harness.Object
 
 const token = "gateway-test-token"
 
-// world is one gateway that approves no device by itself, and two ways to it.
+// world is one gateway with TLS that approves no device by itself, and two ways to it.
 type world struct {
 	harness.Inline
 	home          *harness.Home
@@ -39,13 +36,10 @@ func TestGateway(t *testing.T) {
 	w := &world{Inline: harness.NewInline(t)}
 	w.alice = w.AddUser("Alice")
 	w.home = harness.NewHome(t, object{
-		"gateway":  object{"nodes": object{"pairing": object{"autoApproveLocal": false}}},
+		"gateway":  object{"tls": object{"enabled": true}, "nodes": object{"pairing": object{"autoApproveLocal": false}}},
 		"channels": object{"inline": object{"baseUrl": w.URL()}},
 	})
-	var file struct{ Gateway struct{ Port int } }
-	raw, err := os.ReadFile(w.home.Config)
-	must(t, errors.Join(err, json.Unmarshal(raw, &file)))
-	w.wire = newWire(t, fmt.Sprint("127.0.0.1:", file.Gateway.Port))
+	w.wire = newWire(t, w.home.GatewayAddress())
 	w.local = harness.Bridge{Home: w.home}
 	w.local.Run(t, "plugin", "install", "--yes")
 	w.gateway = w.home.StartGateway(t)
@@ -71,7 +65,7 @@ func (w *world) elsewhere(t *testing.T, secret string) harness.Bridge {
 func (w *world) configure(t *testing.T, bridge harness.Bridge, secret string) {
 	harness.WriteJSON(t, bridge.Flags[1], object{"channels": object{"inline": object{
 		"baseUrl": w.URL(), "token": w.Bot.Token, "allowFrom": []int64{w.alice.ID}, "socket": filepath.Join(bridge.Flags[3], "none.sock"),
-		"gateway": object{"url": "ws://" + w.wire.Addr().String(), "token": secret},
+		"gateway": object{"url": w.wire.url(), "certFile": w.home.Certificate(), "token": secret},
 	}}})
 }
 
@@ -133,6 +127,8 @@ func newWire(t *testing.T, gateway string) *wire {
 	}()
 	return w
 }
+
+func (w *wire) url() string { return "wss://" + w.Addr().String() }
 
 func relay(to, from net.Conn) {
 	if _, err := io.Copy(to, from); !errors.Is(err, net.ErrClosed) {

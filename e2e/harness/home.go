@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -120,13 +121,19 @@ func WriteJSON(t testing.TB, path string, value any) {
 func (h *Home) StartGateway(t testing.TB) *Process {
 	t.Helper()
 	gateway := h.Start(t, "openclaw", "gateway", "run")
-	ready, err := http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/readyz", h.port), nil)
-	must(t, err)
+	//nolint:gosec // the gateway's own certificate names no host
+	web := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	Eventually(t, "the gateway to be ready", func() bool {
 		if gateway.Exited() {
 			t.Fatal("the gateway has exited")
 		}
-		response, err := http.DefaultClient.Do(ready)
+		scheme := "http"
+		if _, err := os.Stat(h.Certificate()); err == nil {
+			scheme = "https"
+		}
+		ready, err := http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+"://"+h.GatewayAddress()+"/readyz", nil)
+		must(t, err)
+		response, err := web.Do(ready)
 		if err != nil {
 			return false
 		}
@@ -134,6 +141,14 @@ func (h *Home) StartGateway(t testing.TB) *Process {
 		return response.StatusCode == http.StatusOK
 	})
 	return gateway
+}
+
+// GatewayAddress is the host and port that the gateway listens on.
+func (h *Home) GatewayAddress() string { return fmt.Sprint("127.0.0.1:", h.port) }
+
+// Certificate is where a gateway with TLS keeps the certificate that it makes for itself.
+func (h *Home) Certificate() string {
+	return filepath.Join(h.State, "gateway", "tls", "gateway-cert.pem")
 }
 
 // Socket is where the plugin listens for an account by default.

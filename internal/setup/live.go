@@ -61,7 +61,7 @@ func (r *run) awaitGateway(ctx context.Context) string {
 		conn, err := new(net.Dialer).DialContext(ctx, "unix", r.account.Socket)
 		return err == nil && conn.Close() == nil
 	}
-	if r.account.Gateway.URL != "" || listening() { // of a gateway elsewhere, the daemon's status tells
+	if listening() {
 		return ""
 	}
 	r.say("Waiting for OpenClaw's gateway to load the plugin.")

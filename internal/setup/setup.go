@@ -105,6 +105,11 @@ func (r *run) all(ctx context.Context) error {
 }
 
 func (r *run) readSettings(ctx context.Context) (err error) {
+	if elsewhere, err := r.load(r.Account, false); err == nil && elsewhere.Gateway.URL != "" {
+		return &config.Error{File: elsewhere.Path, Problem: fmt.Sprintf(
+			"setup changes the OpenClaw on this machine, and gateway.url names another. Run `inline-bridge plugin install` on its host; "+
+				"then here, with the bot's token in this file, %s and %s", command("gateway pair", r.Account), command("service install", r.Account))}
+	}
 	if err := plugin.Find(); err != nil {
 		return err
 	}
