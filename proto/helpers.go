@@ -10,6 +10,11 @@ func UserPeer(id int64) *InputPeer {
 	return &InputPeer{Type: &InputPeer_User{User: &InputPeerUser{UserId: id}}}
 }
 
+// ChatBucket names the updates of a chat.
+func ChatBucket(peer *InputPeer) *UpdateBucket {
+	return &UpdateBucket{Type: &UpdateBucket_Chat{Chat: &UpdateBucketChat{PeerId: peer}}}
+}
+
 // Effects returns the updates that a call caused. They use up seqs and are not always pushed.
 func (r *RpcResult) Effects() []*Update {
 	switch result := r.GetResult().(type) {

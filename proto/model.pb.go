@@ -118,6 +118,55 @@ func (MessageSendMode) EnumDescriptor() ([]byte, []int) {
 	return file_model_proto_rawDescGZIP(), []int{1}
 }
 
+type Member_Role int32
+
+const (
+	Member_OWNER  Member_Role = 0
+	Member_ADMIN  Member_Role = 1
+	Member_MEMBER Member_Role = 2
+)
+
+// Enum value maps for Member_Role.
+var (
+	Member_Role_name = map[int32]string{
+		0: "OWNER",
+		1: "ADMIN",
+		2: "MEMBER",
+	}
+	Member_Role_value = map[string]int32{
+		"OWNER":  0,
+		"ADMIN":  1,
+		"MEMBER": 2,
+	}
+)
+
+func (x Member_Role) Enum() *Member_Role {
+	p := new(Member_Role)
+	*p = x
+	return p
+}
+
+func (x Member_Role) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Member_Role) Descriptor() protoreflect.EnumDescriptor {
+	return file_model_proto_enumTypes[2].Descriptor()
+}
+
+func (Member_Role) Type() protoreflect.EnumType {
+	return &file_model_proto_enumTypes[2]
+}
+
+func (x Member_Role) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Member_Role.Descriptor instead.
+func (Member_Role) EnumDescriptor() ([]byte, []int) {
+	return file_model_proto_rawDescGZIP(), []int{8, 0}
+}
+
 type MessageEntity_Type int32
 
 const (
@@ -187,11 +236,11 @@ func (x MessageEntity_Type) String() string {
 }
 
 func (MessageEntity_Type) Descriptor() protoreflect.EnumDescriptor {
-	return file_model_proto_enumTypes[2].Descriptor()
+	return file_model_proto_enumTypes[3].Descriptor()
 }
 
 func (MessageEntity_Type) Type() protoreflect.EnumType {
-	return &file_model_proto_enumTypes[2]
+	return &file_model_proto_enumTypes[3]
 }
 
 func (x MessageEntity_Type) Number() protoreflect.EnumNumber {
@@ -200,7 +249,7 @@ func (x MessageEntity_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MessageEntity_Type.Descriptor instead.
 func (MessageEntity_Type) EnumDescriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{16, 0}
+	return file_model_proto_rawDescGZIP(), []int{17, 0}
 }
 
 type Photo_Format int32
@@ -236,11 +285,11 @@ func (x Photo_Format) String() string {
 }
 
 func (Photo_Format) Descriptor() protoreflect.EnumDescriptor {
-	return file_model_proto_enumTypes[3].Descriptor()
+	return file_model_proto_enumTypes[4].Descriptor()
 }
 
 func (Photo_Format) Type() protoreflect.EnumType {
-	return &file_model_proto_enumTypes[3]
+	return &file_model_proto_enumTypes[4]
 }
 
 func (x Photo_Format) Number() protoreflect.EnumNumber {
@@ -249,7 +298,7 @@ func (x Photo_Format) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Photo_Format.Descriptor instead.
 func (Photo_Format) EnumDescriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{32, 0}
+	return file_model_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type InputPeer struct {
@@ -737,12 +786,14 @@ func (x *Space) GetDate() int64 {
 }
 
 type Member struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SpaceId       int64                  `protobuf:"varint,2,opt,name=space_id,json=spaceId,proto3" json:"space_id,omitempty"`
-	UserId        int64                  `protobuf:"varint,3,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	Date          int64                  `protobuf:"varint,5,opt,name=date,proto3" json:"date,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	SpaceId              int64                  `protobuf:"varint,2,opt,name=space_id,json=spaceId,proto3" json:"space_id,omitempty"`
+	UserId               int64                  `protobuf:"varint,3,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	Role                 *Member_Role           `protobuf:"varint,4,opt,name=role,proto3,enum=inline.Member_Role,oneof" json:"role,omitempty"`
+	Date                 int64                  `protobuf:"varint,5,opt,name=date,proto3" json:"date,omitempty"`
+	CanAccessPublicChats bool                   `protobuf:"varint,6,opt,name=can_access_public_chats,json=canAccessPublicChats,proto3" json:"can_access_public_chats,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
@@ -789,11 +840,25 @@ func (x *Member) GetUserId() int64 {
 	return 0
 }
 
+func (x *Member) GetRole() Member_Role {
+	if x != nil && x.Role != nil {
+		return *x.Role
+	}
+	return Member_OWNER
+}
+
 func (x *Member) GetDate() int64 {
 	if x != nil {
 		return x.Date
 	}
 	return 0
+}
+
+func (x *Member) GetCanAccessPublicChats() bool {
+	if x != nil {
+		return x.CanAccessPublicChats
+	}
+	return false
 }
 
 type Chat struct {
@@ -1048,6 +1113,7 @@ type Message struct {
 	Reactions      *MessageReactions      `protobuf:"bytes,14,opt,name=reactions,proto3,oneof" json:"reactions,omitempty"`
 	Entities       *MessageEntities       `protobuf:"bytes,16,opt,name=entities,proto3,oneof" json:"entities,omitempty"`
 	SendMode       *MessageSendMode       `protobuf:"varint,17,opt,name=send_mode,json=sendMode,proto3,enum=inline.MessageSendMode,oneof" json:"send_mode,omitempty"`
+	FwdFrom        *MessageFwdHeader      `protobuf:"bytes,18,opt,name=fwd_from,json=fwdFrom,proto3,oneof" json:"fwd_from,omitempty"`
 	Replies        *MessageReplies        `protobuf:"bytes,19,opt,name=replies,proto3,oneof" json:"replies,omitempty"`
 	Actions        *MessageActions        `protobuf:"bytes,20,opt,name=actions,proto3,oneof" json:"actions,omitempty"`
 	Rev            *int64                 `protobuf:"varint,21,opt,name=rev,proto3,oneof" json:"rev,omitempty"`
@@ -1184,6 +1250,13 @@ func (x *Message) GetSendMode() MessageSendMode {
 	return MessageSendMode_MODE_UNSPECIFIED
 }
 
+func (x *Message) GetFwdFrom() *MessageFwdHeader {
+	if x != nil {
+		return x.FwdFrom
+	}
+	return nil
+}
+
 func (x *Message) GetReplies() *MessageReplies {
 	if x != nil {
 		return x.Replies
@@ -1212,6 +1285,42 @@ func (x *Message) GetServiceMessage() *MessageService {
 	return nil
 }
 
+type MessageFwdHeader struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MessageFwdHeader) Reset() {
+	*x = MessageFwdHeader{}
+	mi := &file_model_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MessageFwdHeader) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MessageFwdHeader) ProtoMessage() {}
+
+func (x *MessageFwdHeader) ProtoReflect() protoreflect.Message {
+	mi := &file_model_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MessageFwdHeader.ProtoReflect.Descriptor instead.
+func (*MessageFwdHeader) Descriptor() ([]byte, []int) {
+	return file_model_proto_rawDescGZIP(), []int{13}
+}
+
 type MessageService struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1220,7 +1329,7 @@ type MessageService struct {
 
 func (x *MessageService) Reset() {
 	*x = MessageService{}
-	mi := &file_model_proto_msgTypes[13]
+	mi := &file_model_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1341,7 @@ func (x *MessageService) String() string {
 func (*MessageService) ProtoMessage() {}
 
 func (x *MessageService) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[13]
+	mi := &file_model_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1354,7 @@ func (x *MessageService) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageService.ProtoReflect.Descriptor instead.
 func (*MessageService) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{13}
+	return file_model_proto_rawDescGZIP(), []int{14}
 }
 
 type MessageReplies struct {
@@ -1258,7 +1367,7 @@ type MessageReplies struct {
 
 func (x *MessageReplies) Reset() {
 	*x = MessageReplies{}
-	mi := &file_model_proto_msgTypes[14]
+	mi := &file_model_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1379,7 @@ func (x *MessageReplies) String() string {
 func (*MessageReplies) ProtoMessage() {}
 
 func (x *MessageReplies) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[14]
+	mi := &file_model_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1392,7 @@ func (x *MessageReplies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageReplies.ProtoReflect.Descriptor instead.
 func (*MessageReplies) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{14}
+	return file_model_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *MessageReplies) GetChatId() int64 {
@@ -1309,7 +1418,7 @@ type MessageEntities struct {
 
 func (x *MessageEntities) Reset() {
 	*x = MessageEntities{}
-	mi := &file_model_proto_msgTypes[15]
+	mi := &file_model_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1430,7 @@ func (x *MessageEntities) String() string {
 func (*MessageEntities) ProtoMessage() {}
 
 func (x *MessageEntities) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[15]
+	mi := &file_model_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1443,7 @@ func (x *MessageEntities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageEntities.ProtoReflect.Descriptor instead.
 func (*MessageEntities) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{15}
+	return file_model_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *MessageEntities) GetEntities() []*MessageEntity {
@@ -1361,7 +1470,7 @@ type MessageEntity struct {
 
 func (x *MessageEntity) Reset() {
 	*x = MessageEntity{}
-	mi := &file_model_proto_msgTypes[16]
+	mi := &file_model_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1482,7 @@ func (x *MessageEntity) String() string {
 func (*MessageEntity) ProtoMessage() {}
 
 func (x *MessageEntity) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[16]
+	mi := &file_model_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1495,7 @@ func (x *MessageEntity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageEntity.ProtoReflect.Descriptor instead.
 func (*MessageEntity) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{16}
+	return file_model_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MessageEntity) GetType() MessageEntity_Type {
@@ -1475,7 +1584,7 @@ type MessageReactions struct {
 
 func (x *MessageReactions) Reset() {
 	*x = MessageReactions{}
-	mi := &file_model_proto_msgTypes[17]
+	mi := &file_model_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1596,7 @@ func (x *MessageReactions) String() string {
 func (*MessageReactions) ProtoMessage() {}
 
 func (x *MessageReactions) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[17]
+	mi := &file_model_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1609,7 @@ func (x *MessageReactions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageReactions.ProtoReflect.Descriptor instead.
 func (*MessageReactions) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{17}
+	return file_model_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MessageReactions) GetReactions() []*Reaction {
@@ -1523,7 +1632,7 @@ type Reaction struct {
 
 func (x *Reaction) Reset() {
 	*x = Reaction{}
-	mi := &file_model_proto_msgTypes[18]
+	mi := &file_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1644,7 @@ func (x *Reaction) String() string {
 func (*Reaction) ProtoMessage() {}
 
 func (x *Reaction) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[18]
+	mi := &file_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1657,7 @@ func (x *Reaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reaction.ProtoReflect.Descriptor instead.
 func (*Reaction) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{18}
+	return file_model_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reaction) GetEmoji() string {
@@ -1595,7 +1704,7 @@ type MessageActions struct {
 
 func (x *MessageActions) Reset() {
 	*x = MessageActions{}
-	mi := &file_model_proto_msgTypes[19]
+	mi := &file_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1716,7 @@ func (x *MessageActions) String() string {
 func (*MessageActions) ProtoMessage() {}
 
 func (x *MessageActions) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[19]
+	mi := &file_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1729,7 @@ func (x *MessageActions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActions.ProtoReflect.Descriptor instead.
 func (*MessageActions) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{19}
+	return file_model_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MessageActions) GetRows() []*MessageActionRow {
@@ -1639,7 +1748,7 @@ type MessageActionRow struct {
 
 func (x *MessageActionRow) Reset() {
 	*x = MessageActionRow{}
-	mi := &file_model_proto_msgTypes[20]
+	mi := &file_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1760,7 @@ func (x *MessageActionRow) String() string {
 func (*MessageActionRow) ProtoMessage() {}
 
 func (x *MessageActionRow) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[20]
+	mi := &file_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1773,7 @@ func (x *MessageActionRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionRow.ProtoReflect.Descriptor instead.
 func (*MessageActionRow) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{20}
+	return file_model_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MessageActionRow) GetActions() []*MessageAction {
@@ -1689,7 +1798,7 @@ type MessageAction struct {
 
 func (x *MessageAction) Reset() {
 	*x = MessageAction{}
-	mi := &file_model_proto_msgTypes[21]
+	mi := &file_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +1810,7 @@ func (x *MessageAction) String() string {
 func (*MessageAction) ProtoMessage() {}
 
 func (x *MessageAction) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[21]
+	mi := &file_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +1823,7 @@ func (x *MessageAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageAction.ProtoReflect.Descriptor instead.
 func (*MessageAction) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{21}
+	return file_model_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MessageAction) GetActionId() string {
@@ -1781,7 +1890,7 @@ type MessageActionCallback struct {
 
 func (x *MessageActionCallback) Reset() {
 	*x = MessageActionCallback{}
-	mi := &file_model_proto_msgTypes[22]
+	mi := &file_model_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +1902,7 @@ func (x *MessageActionCallback) String() string {
 func (*MessageActionCallback) ProtoMessage() {}
 
 func (x *MessageActionCallback) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[22]
+	mi := &file_model_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +1915,7 @@ func (x *MessageActionCallback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionCallback.ProtoReflect.Descriptor instead.
 func (*MessageActionCallback) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{22}
+	return file_model_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MessageActionCallback) GetData() []byte {
@@ -1825,7 +1934,7 @@ type MessageActionCopyText struct {
 
 func (x *MessageActionCopyText) Reset() {
 	*x = MessageActionCopyText{}
-	mi := &file_model_proto_msgTypes[23]
+	mi := &file_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1946,7 @@ func (x *MessageActionCopyText) String() string {
 func (*MessageActionCopyText) ProtoMessage() {}
 
 func (x *MessageActionCopyText) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[23]
+	mi := &file_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +1959,7 @@ func (x *MessageActionCopyText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionCopyText.ProtoReflect.Descriptor instead.
 func (*MessageActionCopyText) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{23}
+	return file_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MessageActionCopyText) GetText() string {
@@ -1872,7 +1981,7 @@ type MessageActionResponseUi struct {
 
 func (x *MessageActionResponseUi) Reset() {
 	*x = MessageActionResponseUi{}
-	mi := &file_model_proto_msgTypes[24]
+	mi := &file_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +1993,7 @@ func (x *MessageActionResponseUi) String() string {
 func (*MessageActionResponseUi) ProtoMessage() {}
 
 func (x *MessageActionResponseUi) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[24]
+	mi := &file_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +2006,7 @@ func (x *MessageActionResponseUi) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionResponseUi.ProtoReflect.Descriptor instead.
 func (*MessageActionResponseUi) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{24}
+	return file_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MessageActionResponseUi) GetKind() isMessageActionResponseUi_Kind {
@@ -1935,7 +2044,7 @@ type MessageActionToast struct {
 
 func (x *MessageActionToast) Reset() {
 	*x = MessageActionToast{}
-	mi := &file_model_proto_msgTypes[25]
+	mi := &file_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1947,7 +2056,7 @@ func (x *MessageActionToast) String() string {
 func (*MessageActionToast) ProtoMessage() {}
 
 func (x *MessageActionToast) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[25]
+	mi := &file_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1960,7 +2069,7 @@ func (x *MessageActionToast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionToast.ProtoReflect.Descriptor instead.
 func (*MessageActionToast) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{25}
+	return file_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MessageActionToast) GetText() string {
@@ -1986,7 +2095,7 @@ type MessageMedia struct {
 
 func (x *MessageMedia) Reset() {
 	*x = MessageMedia{}
-	mi := &file_model_proto_msgTypes[26]
+	mi := &file_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1998,7 +2107,7 @@ func (x *MessageMedia) String() string {
 func (*MessageMedia) ProtoMessage() {}
 
 func (x *MessageMedia) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[26]
+	mi := &file_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2011,7 +2120,7 @@ func (x *MessageMedia) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageMedia.ProtoReflect.Descriptor instead.
 func (*MessageMedia) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{26}
+	return file_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MessageMedia) GetMedia() isMessageMedia_Media {
@@ -2109,7 +2218,7 @@ type MessagePhoto struct {
 
 func (x *MessagePhoto) Reset() {
 	*x = MessagePhoto{}
-	mi := &file_model_proto_msgTypes[27]
+	mi := &file_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2121,7 +2230,7 @@ func (x *MessagePhoto) String() string {
 func (*MessagePhoto) ProtoMessage() {}
 
 func (x *MessagePhoto) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[27]
+	mi := &file_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2134,7 +2243,7 @@ func (x *MessagePhoto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessagePhoto.ProtoReflect.Descriptor instead.
 func (*MessagePhoto) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{27}
+	return file_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MessagePhoto) GetPhoto() *Photo {
@@ -2153,7 +2262,7 @@ type MessageVideo struct {
 
 func (x *MessageVideo) Reset() {
 	*x = MessageVideo{}
-	mi := &file_model_proto_msgTypes[28]
+	mi := &file_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2165,7 +2274,7 @@ func (x *MessageVideo) String() string {
 func (*MessageVideo) ProtoMessage() {}
 
 func (x *MessageVideo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[28]
+	mi := &file_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2178,7 +2287,7 @@ func (x *MessageVideo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageVideo.ProtoReflect.Descriptor instead.
 func (*MessageVideo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{28}
+	return file_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MessageVideo) GetVideo() *Video {
@@ -2197,7 +2306,7 @@ type MessageDocument struct {
 
 func (x *MessageDocument) Reset() {
 	*x = MessageDocument{}
-	mi := &file_model_proto_msgTypes[29]
+	mi := &file_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2209,7 +2318,7 @@ func (x *MessageDocument) String() string {
 func (*MessageDocument) ProtoMessage() {}
 
 func (x *MessageDocument) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[29]
+	mi := &file_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2222,7 +2331,7 @@ func (x *MessageDocument) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageDocument.ProtoReflect.Descriptor instead.
 func (*MessageDocument) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{29}
+	return file_model_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MessageDocument) GetDocument() *Document {
@@ -2240,7 +2349,7 @@ type MessageNudge struct {
 
 func (x *MessageNudge) Reset() {
 	*x = MessageNudge{}
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2252,7 +2361,7 @@ func (x *MessageNudge) String() string {
 func (*MessageNudge) ProtoMessage() {}
 
 func (x *MessageNudge) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2265,7 +2374,7 @@ func (x *MessageNudge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageNudge.ProtoReflect.Descriptor instead.
 func (*MessageNudge) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{30}
+	return file_model_proto_rawDescGZIP(), []int{31}
 }
 
 type MessageVoice struct {
@@ -2277,7 +2386,7 @@ type MessageVoice struct {
 
 func (x *MessageVoice) Reset() {
 	*x = MessageVoice{}
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2289,7 +2398,7 @@ func (x *MessageVoice) String() string {
 func (*MessageVoice) ProtoMessage() {}
 
 func (x *MessageVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2302,7 +2411,7 @@ func (x *MessageVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageVoice.ProtoReflect.Descriptor instead.
 func (*MessageVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{31}
+	return file_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *MessageVoice) GetVoice() *Voice {
@@ -2323,7 +2432,7 @@ type Photo struct {
 
 func (x *Photo) Reset() {
 	*x = Photo{}
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2335,7 +2444,7 @@ func (x *Photo) String() string {
 func (*Photo) ProtoMessage() {}
 
 func (x *Photo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2348,7 +2457,7 @@ func (x *Photo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Photo.ProtoReflect.Descriptor instead.
 func (*Photo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{32}
+	return file_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Photo) GetId() int64 {
@@ -2386,7 +2495,7 @@ type PhotoSize struct {
 
 func (x *PhotoSize) Reset() {
 	*x = PhotoSize{}
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +2507,7 @@ func (x *PhotoSize) String() string {
 func (*PhotoSize) ProtoMessage() {}
 
 func (x *PhotoSize) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +2520,7 @@ func (x *PhotoSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PhotoSize.ProtoReflect.Descriptor instead.
 func (*PhotoSize) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{33}
+	return file_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *PhotoSize) GetType() string {
@@ -2470,7 +2579,7 @@ type Video struct {
 
 func (x *Video) Reset() {
 	*x = Video{}
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2482,7 +2591,7 @@ func (x *Video) String() string {
 func (*Video) ProtoMessage() {}
 
 func (x *Video) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2495,7 +2604,7 @@ func (x *Video) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Video.ProtoReflect.Descriptor instead.
 func (*Video) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{34}
+	return file_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Video) GetId() int64 {
@@ -2553,7 +2662,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2565,7 +2674,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2578,7 +2687,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{35}
+	return file_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Document) GetId() int64 {
@@ -2629,7 +2738,7 @@ type Voice struct {
 
 func (x *Voice) Reset() {
 	*x = Voice{}
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2641,7 +2750,7 @@ func (x *Voice) String() string {
 func (*Voice) ProtoMessage() {}
 
 func (x *Voice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2654,7 +2763,7 @@ func (x *Voice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voice.ProtoReflect.Descriptor instead.
 func (*Voice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{36}
+	return file_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Voice) GetId() int64 {
@@ -2708,7 +2817,7 @@ type InputMedia struct {
 
 func (x *InputMedia) Reset() {
 	*x = InputMedia{}
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2720,7 +2829,7 @@ func (x *InputMedia) String() string {
 func (*InputMedia) ProtoMessage() {}
 
 func (x *InputMedia) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2733,7 +2842,7 @@ func (x *InputMedia) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMedia.ProtoReflect.Descriptor instead.
 func (*InputMedia) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{37}
+	return file_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *InputMedia) GetMedia() isInputMedia_Media {
@@ -2831,7 +2940,7 @@ type InputMediaPhoto struct {
 
 func (x *InputMediaPhoto) Reset() {
 	*x = InputMediaPhoto{}
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2843,7 +2952,7 @@ func (x *InputMediaPhoto) String() string {
 func (*InputMediaPhoto) ProtoMessage() {}
 
 func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2856,7 +2965,7 @@ func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaPhoto.ProtoReflect.Descriptor instead.
 func (*InputMediaPhoto) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{38}
+	return file_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *InputMediaPhoto) GetPhotoId() int64 {
@@ -2875,7 +2984,7 @@ type InputMediaVideo struct {
 
 func (x *InputMediaVideo) Reset() {
 	*x = InputMediaVideo{}
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2887,7 +2996,7 @@ func (x *InputMediaVideo) String() string {
 func (*InputMediaVideo) ProtoMessage() {}
 
 func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2900,7 +3009,7 @@ func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVideo.ProtoReflect.Descriptor instead.
 func (*InputMediaVideo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{39}
+	return file_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *InputMediaVideo) GetVideoId() int64 {
@@ -2919,7 +3028,7 @@ type InputMediaDocument struct {
 
 func (x *InputMediaDocument) Reset() {
 	*x = InputMediaDocument{}
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3040,7 @@ func (x *InputMediaDocument) String() string {
 func (*InputMediaDocument) ProtoMessage() {}
 
 func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3053,7 @@ func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaDocument.ProtoReflect.Descriptor instead.
 func (*InputMediaDocument) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{40}
+	return file_model_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *InputMediaDocument) GetDocumentId() int64 {
@@ -2962,7 +3071,7 @@ type InputMediaNudge struct {
 
 func (x *InputMediaNudge) Reset() {
 	*x = InputMediaNudge{}
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2974,7 +3083,7 @@ func (x *InputMediaNudge) String() string {
 func (*InputMediaNudge) ProtoMessage() {}
 
 func (x *InputMediaNudge) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2987,7 +3096,7 @@ func (x *InputMediaNudge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaNudge.ProtoReflect.Descriptor instead.
 func (*InputMediaNudge) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{41}
+	return file_model_proto_rawDescGZIP(), []int{42}
 }
 
 type InputMediaVoice struct {
@@ -2999,7 +3108,7 @@ type InputMediaVoice struct {
 
 func (x *InputMediaVoice) Reset() {
 	*x = InputMediaVoice{}
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3011,7 +3120,7 @@ func (x *InputMediaVoice) String() string {
 func (*InputMediaVoice) ProtoMessage() {}
 
 func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3024,7 +3133,7 @@ func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVoice.ProtoReflect.Descriptor instead.
 func (*InputMediaVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{42}
+	return file_model_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *InputMediaVoice) GetVoiceId() int64 {
@@ -3043,7 +3152,7 @@ type MessageEntity_MessageEntityMention struct {
 
 func (x *MessageEntity_MessageEntityMention) Reset() {
 	*x = MessageEntity_MessageEntityMention{}
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3055,7 +3164,7 @@ func (x *MessageEntity_MessageEntityMention) String() string {
 func (*MessageEntity_MessageEntityMention) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityMention) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3068,7 +3177,7 @@ func (x *MessageEntity_MessageEntityMention) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use MessageEntity_MessageEntityMention.ProtoReflect.Descriptor instead.
 func (*MessageEntity_MessageEntityMention) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{16, 0}
+	return file_model_proto_rawDescGZIP(), []int{17, 0}
 }
 
 func (x *MessageEntity_MessageEntityMention) GetUserId() int64 {
@@ -3087,7 +3196,7 @@ type MessageEntity_MessageEntityTextUrl struct {
 
 func (x *MessageEntity_MessageEntityTextUrl) Reset() {
 	*x = MessageEntity_MessageEntityTextUrl{}
-	mi := &file_model_proto_msgTypes[44]
+	mi := &file_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3099,7 +3208,7 @@ func (x *MessageEntity_MessageEntityTextUrl) String() string {
 func (*MessageEntity_MessageEntityTextUrl) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityTextUrl) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[44]
+	mi := &file_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3112,7 +3221,7 @@ func (x *MessageEntity_MessageEntityTextUrl) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use MessageEntity_MessageEntityTextUrl.ProtoReflect.Descriptor instead.
 func (*MessageEntity_MessageEntityTextUrl) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{16, 1}
+	return file_model_proto_rawDescGZIP(), []int{17, 1}
 }
 
 func (x *MessageEntity_MessageEntityTextUrl) GetUrl() string {
@@ -3131,7 +3240,7 @@ type MessageEntity_MessageEntityPre struct {
 
 func (x *MessageEntity_MessageEntityPre) Reset() {
 	*x = MessageEntity_MessageEntityPre{}
-	mi := &file_model_proto_msgTypes[45]
+	mi := &file_model_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3143,7 +3252,7 @@ func (x *MessageEntity_MessageEntityPre) String() string {
 func (*MessageEntity_MessageEntityPre) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityPre) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[45]
+	mi := &file_model_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3156,7 +3265,7 @@ func (x *MessageEntity_MessageEntityPre) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageEntity_MessageEntityPre.ProtoReflect.Descriptor instead.
 func (*MessageEntity_MessageEntityPre) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{16, 2}
+	return file_model_proto_rawDescGZIP(), []int{17, 2}
 }
 
 func (x *MessageEntity_MessageEntityPre) GetLanguage() string {
@@ -3204,11 +3313,19 @@ const file_model_proto_rawDesc = "" +
 	"\x05Space\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04date\x18\x04 \x01(\x03R\x04date\"P\n" +
+	"\x04date\x18\x04 \x01(\x03R\x04date\"\xe8\x01\n" +
 	"\x06Member\x12\x19\n" +
 	"\bspace_id\x18\x02 \x01(\x03R\aspaceId\x12\x17\n" +
-	"\auser_id\x18\x03 \x01(\x03R\x06userId\x12\x12\n" +
-	"\x04date\x18\x05 \x01(\x03R\x04date\"\xbf\x03\n" +
+	"\auser_id\x18\x03 \x01(\x03R\x06userId\x12,\n" +
+	"\x04role\x18\x04 \x01(\x0e2\x13.inline.Member.RoleH\x00R\x04role\x88\x01\x01\x12\x12\n" +
+	"\x04date\x18\x05 \x01(\x03R\x04date\x125\n" +
+	"\x17can_access_public_chats\x18\x06 \x01(\bR\x14canAccessPublicChats\"(\n" +
+	"\x04Role\x12\t\n" +
+	"\x05OWNER\x10\x00\x12\t\n" +
+	"\x05ADMIN\x10\x01\x12\n" +
+	"\n" +
+	"\x06MEMBER\x10\x02B\a\n" +
+	"\x05_role\"\xbf\x03\n" +
 	"\x04Chat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x1e\n" +
@@ -3242,7 +3359,7 @@ const file_model_proto_rawDesc = "" +
 	"\f_follow_mode\">\n" +
 	"\x0fChatParticipant\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\x03R\x06userId\x12\x12\n" +
-	"\x04date\x18\x02 \x01(\x03R\x04date\"\xf9\x06\n" +
+	"\x04date\x18\x02 \x01(\x03R\x04date\"\xc0\a\n" +
 	"\aMessage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x17\n" +
 	"\afrom_id\x18\x02 \x01(\x03R\x06fromId\x12%\n" +
@@ -3258,12 +3375,13 @@ const file_model_proto_rawDesc = "" +
 	"\tedit_date\x18\v \x01(\x03H\x04R\beditDate\x88\x01\x01\x12;\n" +
 	"\treactions\x18\x0e \x01(\v2\x18.inline.MessageReactionsH\x05R\treactions\x88\x01\x01\x128\n" +
 	"\bentities\x18\x10 \x01(\v2\x17.inline.MessageEntitiesH\x06R\bentities\x88\x01\x01\x129\n" +
-	"\tsend_mode\x18\x11 \x01(\x0e2\x17.inline.MessageSendModeH\aR\bsendMode\x88\x01\x01\x125\n" +
-	"\areplies\x18\x13 \x01(\v2\x16.inline.MessageRepliesH\bR\areplies\x88\x01\x01\x125\n" +
-	"\aactions\x18\x14 \x01(\v2\x16.inline.MessageActionsH\tR\aactions\x88\x01\x01\x12\x15\n" +
-	"\x03rev\x18\x15 \x01(\x03H\n" +
-	"R\x03rev\x88\x01\x01\x12D\n" +
-	"\x0fservice_message\x18\x16 \x01(\v2\x16.inline.MessageServiceH\vR\x0eserviceMessage\x88\x01\x01B\n" +
+	"\tsend_mode\x18\x11 \x01(\x0e2\x17.inline.MessageSendModeH\aR\bsendMode\x88\x01\x01\x128\n" +
+	"\bfwd_from\x18\x12 \x01(\v2\x18.inline.MessageFwdHeaderH\bR\afwdFrom\x88\x01\x01\x125\n" +
+	"\areplies\x18\x13 \x01(\v2\x16.inline.MessageRepliesH\tR\areplies\x88\x01\x01\x125\n" +
+	"\aactions\x18\x14 \x01(\v2\x16.inline.MessageActionsH\n" +
+	"R\aactions\x88\x01\x01\x12\x15\n" +
+	"\x03rev\x18\x15 \x01(\x03H\vR\x03rev\x88\x01\x01\x12D\n" +
+	"\x0fservice_message\x18\x16 \x01(\v2\x16.inline.MessageServiceH\fR\x0eserviceMessage\x88\x01\x01B\n" +
 	"\n" +
 	"\b_messageB\f\n" +
 	"\n" +
@@ -3276,13 +3394,15 @@ const file_model_proto_rawDesc = "" +
 	"_reactionsB\v\n" +
 	"\t_entitiesB\f\n" +
 	"\n" +
-	"_send_modeB\n" +
+	"_send_modeB\v\n" +
+	"\t_fwd_fromB\n" +
 	"\n" +
 	"\b_repliesB\n" +
 	"\n" +
 	"\b_actionsB\x06\n" +
 	"\x04_revB\x12\n" +
-	"\x10_service_message\"\x10\n" +
+	"\x10_service_message\"\x12\n" +
+	"\x10MessageFwdHeader\"\x10\n" +
 	"\x0eMessageService\"J\n" +
 	"\x0eMessageReplies\x12\x17\n" +
 	"\achat_id\x18\x01 \x01(\x03R\x06chatId\x12\x1f\n" +
@@ -3449,108 +3569,112 @@ func file_model_proto_rawDescGZIP() []byte {
 	return file_model_proto_rawDescData
 }
 
-var file_model_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_model_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_model_proto_goTypes = []any{
 	(DialogFollowMode)(0),                      // 0: inline.DialogFollowMode
 	(MessageSendMode)(0),                       // 1: inline.MessageSendMode
-	(MessageEntity_Type)(0),                    // 2: inline.MessageEntity.Type
-	(Photo_Format)(0),                          // 3: inline.Photo.Format
-	(*InputPeer)(nil),                          // 4: inline.InputPeer
-	(*InputPeerChat)(nil),                      // 5: inline.InputPeerChat
-	(*InputPeerUser)(nil),                      // 6: inline.InputPeerUser
-	(*Peer)(nil),                               // 7: inline.Peer
-	(*PeerChat)(nil),                           // 8: inline.PeerChat
-	(*PeerUser)(nil),                           // 9: inline.PeerUser
-	(*User)(nil),                               // 10: inline.User
-	(*Space)(nil),                              // 11: inline.Space
-	(*Member)(nil),                             // 12: inline.Member
-	(*Chat)(nil),                               // 13: inline.Chat
-	(*Dialog)(nil),                             // 14: inline.Dialog
-	(*ChatParticipant)(nil),                    // 15: inline.ChatParticipant
-	(*Message)(nil),                            // 16: inline.Message
-	(*MessageService)(nil),                     // 17: inline.MessageService
-	(*MessageReplies)(nil),                     // 18: inline.MessageReplies
-	(*MessageEntities)(nil),                    // 19: inline.MessageEntities
-	(*MessageEntity)(nil),                      // 20: inline.MessageEntity
-	(*MessageReactions)(nil),                   // 21: inline.MessageReactions
-	(*Reaction)(nil),                           // 22: inline.Reaction
-	(*MessageActions)(nil),                     // 23: inline.MessageActions
-	(*MessageActionRow)(nil),                   // 24: inline.MessageActionRow
-	(*MessageAction)(nil),                      // 25: inline.MessageAction
-	(*MessageActionCallback)(nil),              // 26: inline.MessageActionCallback
-	(*MessageActionCopyText)(nil),              // 27: inline.MessageActionCopyText
-	(*MessageActionResponseUi)(nil),            // 28: inline.MessageActionResponseUi
-	(*MessageActionToast)(nil),                 // 29: inline.MessageActionToast
-	(*MessageMedia)(nil),                       // 30: inline.MessageMedia
-	(*MessagePhoto)(nil),                       // 31: inline.MessagePhoto
-	(*MessageVideo)(nil),                       // 32: inline.MessageVideo
-	(*MessageDocument)(nil),                    // 33: inline.MessageDocument
-	(*MessageNudge)(nil),                       // 34: inline.MessageNudge
-	(*MessageVoice)(nil),                       // 35: inline.MessageVoice
-	(*Photo)(nil),                              // 36: inline.Photo
-	(*PhotoSize)(nil),                          // 37: inline.PhotoSize
-	(*Video)(nil),                              // 38: inline.Video
-	(*Document)(nil),                           // 39: inline.Document
-	(*Voice)(nil),                              // 40: inline.Voice
-	(*InputMedia)(nil),                         // 41: inline.InputMedia
-	(*InputMediaPhoto)(nil),                    // 42: inline.InputMediaPhoto
-	(*InputMediaVideo)(nil),                    // 43: inline.InputMediaVideo
-	(*InputMediaDocument)(nil),                 // 44: inline.InputMediaDocument
-	(*InputMediaNudge)(nil),                    // 45: inline.InputMediaNudge
-	(*InputMediaVoice)(nil),                    // 46: inline.InputMediaVoice
-	(*MessageEntity_MessageEntityMention)(nil), // 47: inline.MessageEntity.MessageEntityMention
-	(*MessageEntity_MessageEntityTextUrl)(nil), // 48: inline.MessageEntity.MessageEntityTextUrl
-	(*MessageEntity_MessageEntityPre)(nil),     // 49: inline.MessageEntity.MessageEntityPre
+	(Member_Role)(0),                           // 2: inline.Member.Role
+	(MessageEntity_Type)(0),                    // 3: inline.MessageEntity.Type
+	(Photo_Format)(0),                          // 4: inline.Photo.Format
+	(*InputPeer)(nil),                          // 5: inline.InputPeer
+	(*InputPeerChat)(nil),                      // 6: inline.InputPeerChat
+	(*InputPeerUser)(nil),                      // 7: inline.InputPeerUser
+	(*Peer)(nil),                               // 8: inline.Peer
+	(*PeerChat)(nil),                           // 9: inline.PeerChat
+	(*PeerUser)(nil),                           // 10: inline.PeerUser
+	(*User)(nil),                               // 11: inline.User
+	(*Space)(nil),                              // 12: inline.Space
+	(*Member)(nil),                             // 13: inline.Member
+	(*Chat)(nil),                               // 14: inline.Chat
+	(*Dialog)(nil),                             // 15: inline.Dialog
+	(*ChatParticipant)(nil),                    // 16: inline.ChatParticipant
+	(*Message)(nil),                            // 17: inline.Message
+	(*MessageFwdHeader)(nil),                   // 18: inline.MessageFwdHeader
+	(*MessageService)(nil),                     // 19: inline.MessageService
+	(*MessageReplies)(nil),                     // 20: inline.MessageReplies
+	(*MessageEntities)(nil),                    // 21: inline.MessageEntities
+	(*MessageEntity)(nil),                      // 22: inline.MessageEntity
+	(*MessageReactions)(nil),                   // 23: inline.MessageReactions
+	(*Reaction)(nil),                           // 24: inline.Reaction
+	(*MessageActions)(nil),                     // 25: inline.MessageActions
+	(*MessageActionRow)(nil),                   // 26: inline.MessageActionRow
+	(*MessageAction)(nil),                      // 27: inline.MessageAction
+	(*MessageActionCallback)(nil),              // 28: inline.MessageActionCallback
+	(*MessageActionCopyText)(nil),              // 29: inline.MessageActionCopyText
+	(*MessageActionResponseUi)(nil),            // 30: inline.MessageActionResponseUi
+	(*MessageActionToast)(nil),                 // 31: inline.MessageActionToast
+	(*MessageMedia)(nil),                       // 32: inline.MessageMedia
+	(*MessagePhoto)(nil),                       // 33: inline.MessagePhoto
+	(*MessageVideo)(nil),                       // 34: inline.MessageVideo
+	(*MessageDocument)(nil),                    // 35: inline.MessageDocument
+	(*MessageNudge)(nil),                       // 36: inline.MessageNudge
+	(*MessageVoice)(nil),                       // 37: inline.MessageVoice
+	(*Photo)(nil),                              // 38: inline.Photo
+	(*PhotoSize)(nil),                          // 39: inline.PhotoSize
+	(*Video)(nil),                              // 40: inline.Video
+	(*Document)(nil),                           // 41: inline.Document
+	(*Voice)(nil),                              // 42: inline.Voice
+	(*InputMedia)(nil),                         // 43: inline.InputMedia
+	(*InputMediaPhoto)(nil),                    // 44: inline.InputMediaPhoto
+	(*InputMediaVideo)(nil),                    // 45: inline.InputMediaVideo
+	(*InputMediaDocument)(nil),                 // 46: inline.InputMediaDocument
+	(*InputMediaNudge)(nil),                    // 47: inline.InputMediaNudge
+	(*InputMediaVoice)(nil),                    // 48: inline.InputMediaVoice
+	(*MessageEntity_MessageEntityMention)(nil), // 49: inline.MessageEntity.MessageEntityMention
+	(*MessageEntity_MessageEntityTextUrl)(nil), // 50: inline.MessageEntity.MessageEntityTextUrl
+	(*MessageEntity_MessageEntityPre)(nil),     // 51: inline.MessageEntity.MessageEntityPre
 }
 var file_model_proto_depIdxs = []int32{
-	5,  // 0: inline.InputPeer.chat:type_name -> inline.InputPeerChat
-	6,  // 1: inline.InputPeer.user:type_name -> inline.InputPeerUser
-	8,  // 2: inline.Peer.chat:type_name -> inline.PeerChat
-	9,  // 3: inline.Peer.user:type_name -> inline.PeerUser
-	7,  // 4: inline.Chat.peer_id:type_name -> inline.Peer
-	7,  // 5: inline.Dialog.peer:type_name -> inline.Peer
-	0,  // 6: inline.Dialog.follow_mode:type_name -> inline.DialogFollowMode
-	7,  // 7: inline.Message.peer_id:type_name -> inline.Peer
-	30, // 8: inline.Message.media:type_name -> inline.MessageMedia
-	21, // 9: inline.Message.reactions:type_name -> inline.MessageReactions
-	19, // 10: inline.Message.entities:type_name -> inline.MessageEntities
-	1,  // 11: inline.Message.send_mode:type_name -> inline.MessageSendMode
-	18, // 12: inline.Message.replies:type_name -> inline.MessageReplies
-	23, // 13: inline.Message.actions:type_name -> inline.MessageActions
-	17, // 14: inline.Message.service_message:type_name -> inline.MessageService
-	20, // 15: inline.MessageEntities.entities:type_name -> inline.MessageEntity
-	2,  // 16: inline.MessageEntity.type:type_name -> inline.MessageEntity.Type
-	47, // 17: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
-	48, // 18: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
-	49, // 19: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
-	22, // 20: inline.MessageReactions.reactions:type_name -> inline.Reaction
-	24, // 21: inline.MessageActions.rows:type_name -> inline.MessageActionRow
-	25, // 22: inline.MessageActionRow.actions:type_name -> inline.MessageAction
-	26, // 23: inline.MessageAction.callback:type_name -> inline.MessageActionCallback
-	27, // 24: inline.MessageAction.copy_text:type_name -> inline.MessageActionCopyText
-	29, // 25: inline.MessageActionResponseUi.toast:type_name -> inline.MessageActionToast
-	31, // 26: inline.MessageMedia.photo:type_name -> inline.MessagePhoto
-	32, // 27: inline.MessageMedia.video:type_name -> inline.MessageVideo
-	33, // 28: inline.MessageMedia.document:type_name -> inline.MessageDocument
-	34, // 29: inline.MessageMedia.nudge:type_name -> inline.MessageNudge
-	35, // 30: inline.MessageMedia.voice:type_name -> inline.MessageVoice
-	36, // 31: inline.MessagePhoto.photo:type_name -> inline.Photo
-	38, // 32: inline.MessageVideo.video:type_name -> inline.Video
-	39, // 33: inline.MessageDocument.document:type_name -> inline.Document
-	40, // 34: inline.MessageVoice.voice:type_name -> inline.Voice
-	37, // 35: inline.Photo.sizes:type_name -> inline.PhotoSize
-	3,  // 36: inline.Photo.format:type_name -> inline.Photo.Format
-	42, // 37: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
-	43, // 38: inline.InputMedia.video:type_name -> inline.InputMediaVideo
-	44, // 39: inline.InputMedia.document:type_name -> inline.InputMediaDocument
-	45, // 40: inline.InputMedia.nudge:type_name -> inline.InputMediaNudge
-	46, // 41: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	6,  // 0: inline.InputPeer.chat:type_name -> inline.InputPeerChat
+	7,  // 1: inline.InputPeer.user:type_name -> inline.InputPeerUser
+	9,  // 2: inline.Peer.chat:type_name -> inline.PeerChat
+	10, // 3: inline.Peer.user:type_name -> inline.PeerUser
+	2,  // 4: inline.Member.role:type_name -> inline.Member.Role
+	8,  // 5: inline.Chat.peer_id:type_name -> inline.Peer
+	8,  // 6: inline.Dialog.peer:type_name -> inline.Peer
+	0,  // 7: inline.Dialog.follow_mode:type_name -> inline.DialogFollowMode
+	8,  // 8: inline.Message.peer_id:type_name -> inline.Peer
+	32, // 9: inline.Message.media:type_name -> inline.MessageMedia
+	23, // 10: inline.Message.reactions:type_name -> inline.MessageReactions
+	21, // 11: inline.Message.entities:type_name -> inline.MessageEntities
+	1,  // 12: inline.Message.send_mode:type_name -> inline.MessageSendMode
+	18, // 13: inline.Message.fwd_from:type_name -> inline.MessageFwdHeader
+	20, // 14: inline.Message.replies:type_name -> inline.MessageReplies
+	25, // 15: inline.Message.actions:type_name -> inline.MessageActions
+	19, // 16: inline.Message.service_message:type_name -> inline.MessageService
+	22, // 17: inline.MessageEntities.entities:type_name -> inline.MessageEntity
+	3,  // 18: inline.MessageEntity.type:type_name -> inline.MessageEntity.Type
+	49, // 19: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
+	50, // 20: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
+	51, // 21: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
+	24, // 22: inline.MessageReactions.reactions:type_name -> inline.Reaction
+	26, // 23: inline.MessageActions.rows:type_name -> inline.MessageActionRow
+	27, // 24: inline.MessageActionRow.actions:type_name -> inline.MessageAction
+	28, // 25: inline.MessageAction.callback:type_name -> inline.MessageActionCallback
+	29, // 26: inline.MessageAction.copy_text:type_name -> inline.MessageActionCopyText
+	31, // 27: inline.MessageActionResponseUi.toast:type_name -> inline.MessageActionToast
+	33, // 28: inline.MessageMedia.photo:type_name -> inline.MessagePhoto
+	34, // 29: inline.MessageMedia.video:type_name -> inline.MessageVideo
+	35, // 30: inline.MessageMedia.document:type_name -> inline.MessageDocument
+	36, // 31: inline.MessageMedia.nudge:type_name -> inline.MessageNudge
+	37, // 32: inline.MessageMedia.voice:type_name -> inline.MessageVoice
+	38, // 33: inline.MessagePhoto.photo:type_name -> inline.Photo
+	40, // 34: inline.MessageVideo.video:type_name -> inline.Video
+	41, // 35: inline.MessageDocument.document:type_name -> inline.Document
+	42, // 36: inline.MessageVoice.voice:type_name -> inline.Voice
+	39, // 37: inline.Photo.sizes:type_name -> inline.PhotoSize
+	4,  // 38: inline.Photo.format:type_name -> inline.Photo.Format
+	44, // 39: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
+	45, // 40: inline.InputMedia.video:type_name -> inline.InputMediaVideo
+	46, // 41: inline.InputMedia.document:type_name -> inline.InputMediaDocument
+	47, // 42: inline.InputMedia.nudge:type_name -> inline.InputMediaNudge
+	48, // 43: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_model_proto_init() }
@@ -3567,33 +3691,34 @@ func file_model_proto_init() {
 		(*Peer_User)(nil),
 	}
 	file_model_proto_msgTypes[6].OneofWrappers = []any{}
+	file_model_proto_msgTypes[8].OneofWrappers = []any{}
 	file_model_proto_msgTypes[9].OneofWrappers = []any{}
 	file_model_proto_msgTypes[10].OneofWrappers = []any{}
 	file_model_proto_msgTypes[12].OneofWrappers = []any{}
-	file_model_proto_msgTypes[16].OneofWrappers = []any{
+	file_model_proto_msgTypes[17].OneofWrappers = []any{
 		(*MessageEntity_Mention)(nil),
 		(*MessageEntity_TextUrl)(nil),
 		(*MessageEntity_Pre)(nil),
 	}
-	file_model_proto_msgTypes[21].OneofWrappers = []any{
+	file_model_proto_msgTypes[22].OneofWrappers = []any{
 		(*MessageAction_Callback)(nil),
 		(*MessageAction_CopyText)(nil),
 	}
-	file_model_proto_msgTypes[24].OneofWrappers = []any{
+	file_model_proto_msgTypes[25].OneofWrappers = []any{
 		(*MessageActionResponseUi_Toast)(nil),
 	}
-	file_model_proto_msgTypes[26].OneofWrappers = []any{
+	file_model_proto_msgTypes[27].OneofWrappers = []any{
 		(*MessageMedia_Photo)(nil),
 		(*MessageMedia_Video)(nil),
 		(*MessageMedia_Document)(nil),
 		(*MessageMedia_Nudge)(nil),
 		(*MessageMedia_Voice)(nil),
 	}
-	file_model_proto_msgTypes[33].OneofWrappers = []any{}
 	file_model_proto_msgTypes[34].OneofWrappers = []any{}
 	file_model_proto_msgTypes[35].OneofWrappers = []any{}
 	file_model_proto_msgTypes[36].OneofWrappers = []any{}
-	file_model_proto_msgTypes[37].OneofWrappers = []any{
+	file_model_proto_msgTypes[37].OneofWrappers = []any{}
+	file_model_proto_msgTypes[38].OneofWrappers = []any{
 		(*InputMedia_Photo)(nil),
 		(*InputMedia_Video)(nil),
 		(*InputMedia_Document)(nil),
@@ -3605,8 +3730,8 @@ func file_model_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_model_proto_rawDesc), len(file_model_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   46,
+			NumEnums:      5,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -41,20 +41,27 @@ const (
 	Method_GET_CHAT_PARTICIPANTS   Method = 13
 	Method_ADD_CHAT_PARTICIPANT    Method = 14
 	Method_REMOVE_CHAT_PARTICIPANT Method = 15
+	Method_TRANSLATE_MESSAGES      Method = 16
 	Method_GET_CHATS               Method = 17
 	Method_SEND_COMPOSE_ACTION     Method = 20
 	Method_DELETE_MEMBER           Method = 22
 	Method_GET_UPDATES_STATE       Method = 24
 	Method_GET_CHAT                Method = 25
 	Method_GET_UPDATES             Method = 26
+	Method_UPDATE_MEMBER_ACCESS    Method = 27
 	Method_SEARCH_MESSAGES         Method = 28
 	Method_FORWARD_MESSAGES        Method = 29
 	Method_PIN_MESSAGE             Method = 31
 	Method_UPDATE_CHAT_INFO        Method = 32
 	Method_MOVE_THREAD             Method = 35
+	Method_UPDATE_BOT_PROFILE      Method = 37
 	Method_GET_MESSAGES            Method = 38
 	Method_CREATE_SUBTHREAD        Method = 42
+	Method_GET_PEER_BOT_COMMANDS   Method = 45
 	Method_ANSWER_MESSAGE_ACTION   Method = 49
+	Method_SET_BOT_AVATAR          Method = 56
+	Method_CLEAR_BOT_AVATAR        Method = 57
+	Method_SET_BOT_PRESENCE_STATE  Method = 59
 )
 
 // Enum value maps for Method.
@@ -75,20 +82,27 @@ var (
 		13: "GET_CHAT_PARTICIPANTS",
 		14: "ADD_CHAT_PARTICIPANT",
 		15: "REMOVE_CHAT_PARTICIPANT",
+		16: "TRANSLATE_MESSAGES",
 		17: "GET_CHATS",
 		20: "SEND_COMPOSE_ACTION",
 		22: "DELETE_MEMBER",
 		24: "GET_UPDATES_STATE",
 		25: "GET_CHAT",
 		26: "GET_UPDATES",
+		27: "UPDATE_MEMBER_ACCESS",
 		28: "SEARCH_MESSAGES",
 		29: "FORWARD_MESSAGES",
 		31: "PIN_MESSAGE",
 		32: "UPDATE_CHAT_INFO",
 		35: "MOVE_THREAD",
+		37: "UPDATE_BOT_PROFILE",
 		38: "GET_MESSAGES",
 		42: "CREATE_SUBTHREAD",
+		45: "GET_PEER_BOT_COMMANDS",
 		49: "ANSWER_MESSAGE_ACTION",
+		56: "SET_BOT_AVATAR",
+		57: "CLEAR_BOT_AVATAR",
+		59: "SET_BOT_PRESENCE_STATE",
 	}
 	Method_value = map[string]int32{
 		"UNSPECIFIED":             0,
@@ -106,20 +120,27 @@ var (
 		"GET_CHAT_PARTICIPANTS":   13,
 		"ADD_CHAT_PARTICIPANT":    14,
 		"REMOVE_CHAT_PARTICIPANT": 15,
+		"TRANSLATE_MESSAGES":      16,
 		"GET_CHATS":               17,
 		"SEND_COMPOSE_ACTION":     20,
 		"DELETE_MEMBER":           22,
 		"GET_UPDATES_STATE":       24,
 		"GET_CHAT":                25,
 		"GET_UPDATES":             26,
+		"UPDATE_MEMBER_ACCESS":    27,
 		"SEARCH_MESSAGES":         28,
 		"FORWARD_MESSAGES":        29,
 		"PIN_MESSAGE":             31,
 		"UPDATE_CHAT_INFO":        32,
 		"MOVE_THREAD":             35,
+		"UPDATE_BOT_PROFILE":      37,
 		"GET_MESSAGES":            38,
 		"CREATE_SUBTHREAD":        42,
+		"GET_PEER_BOT_COMMANDS":   45,
 		"ANSWER_MESSAGE_ACTION":   49,
+		"SET_BOT_AVATAR":          56,
+		"CLEAR_BOT_AVATAR":        57,
+		"SET_BOT_PRESENCE_STATE":  59,
 	}
 )
 
@@ -419,20 +440,27 @@ type RpcCall struct {
 	//	*RpcCall_GetChatParticipants
 	//	*RpcCall_AddChatParticipant
 	//	*RpcCall_RemoveChatParticipant
+	//	*RpcCall_TranslateMessages
 	//	*RpcCall_GetChats
 	//	*RpcCall_SendComposeAction
 	//	*RpcCall_DeleteMember
 	//	*RpcCall_GetUpdatesState
 	//	*RpcCall_GetChat
 	//	*RpcCall_GetUpdates
+	//	*RpcCall_UpdateMemberAccess
 	//	*RpcCall_SearchMessages
 	//	*RpcCall_ForwardMessages
 	//	*RpcCall_PinMessage
 	//	*RpcCall_UpdateChatInfo
 	//	*RpcCall_MoveThread
+	//	*RpcCall_UpdateBotProfile
 	//	*RpcCall_GetMessages
 	//	*RpcCall_CreateSubthread
+	//	*RpcCall_GetPeerBotCommands
 	//	*RpcCall_AnswerMessageAction
+	//	*RpcCall_SetBotAvatar
+	//	*RpcCall_ClearBotAvatar
+	//	*RpcCall_SetBotPresenceState
 	Input         isRpcCall_Input `protobuf_oneof:"input"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -608,6 +636,15 @@ func (x *RpcCall) GetRemoveChatParticipant() *RemoveChatParticipantInput {
 	return nil
 }
 
+func (x *RpcCall) GetTranslateMessages() *TranslateMessagesInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_TranslateMessages); ok {
+			return x.TranslateMessages
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetGetChats() *GetChatsInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_GetChats); ok {
@@ -662,6 +699,15 @@ func (x *RpcCall) GetGetUpdates() *GetUpdatesInput {
 	return nil
 }
 
+func (x *RpcCall) GetUpdateMemberAccess() *UpdateMemberAccessInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_UpdateMemberAccess); ok {
+			return x.UpdateMemberAccess
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetSearchMessages() *SearchMessagesInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_SearchMessages); ok {
@@ -707,6 +753,15 @@ func (x *RpcCall) GetMoveThread() *MoveThreadInput {
 	return nil
 }
 
+func (x *RpcCall) GetUpdateBotProfile() *UpdateBotProfileInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_UpdateBotProfile); ok {
+			return x.UpdateBotProfile
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetGetMessages() *GetMessagesInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_GetMessages); ok {
@@ -725,10 +780,46 @@ func (x *RpcCall) GetCreateSubthread() *CreateSubthreadInput {
 	return nil
 }
 
+func (x *RpcCall) GetGetPeerBotCommands() *GetPeerBotCommandsInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_GetPeerBotCommands); ok {
+			return x.GetPeerBotCommands
+		}
+	}
+	return nil
+}
+
 func (x *RpcCall) GetAnswerMessageAction() *AnswerMessageActionInput {
 	if x != nil {
 		if x, ok := x.Input.(*RpcCall_AnswerMessageAction); ok {
 			return x.AnswerMessageAction
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetSetBotAvatar() *SetBotAvatarInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_SetBotAvatar); ok {
+			return x.SetBotAvatar
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetClearBotAvatar() *ClearBotAvatarInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_ClearBotAvatar); ok {
+			return x.ClearBotAvatar
+		}
+	}
+	return nil
+}
+
+func (x *RpcCall) GetSetBotPresenceState() *SetBotPresenceStateInput {
+	if x != nil {
+		if x, ok := x.Input.(*RpcCall_SetBotPresenceState); ok {
+			return x.SetBotPresenceState
 		}
 	}
 	return nil
@@ -794,6 +885,10 @@ type RpcCall_RemoveChatParticipant struct {
 	RemoveChatParticipant *RemoveChatParticipantInput `protobuf:"bytes,16,opt,name=remove_chat_participant,json=removeChatParticipant,proto3,oneof"`
 }
 
+type RpcCall_TranslateMessages struct {
+	TranslateMessages *TranslateMessagesInput `protobuf:"bytes,17,opt,name=translate_messages,json=translateMessages,proto3,oneof"`
+}
+
 type RpcCall_GetChats struct {
 	GetChats *GetChatsInput `protobuf:"bytes,18,opt,name=get_chats,json=getChats,proto3,oneof"`
 }
@@ -818,6 +913,10 @@ type RpcCall_GetUpdates struct {
 	GetUpdates *GetUpdatesInput `protobuf:"bytes,27,opt,name=get_updates,json=getUpdates,proto3,oneof"`
 }
 
+type RpcCall_UpdateMemberAccess struct {
+	UpdateMemberAccess *UpdateMemberAccessInput `protobuf:"bytes,28,opt,name=update_member_access,json=updateMemberAccess,proto3,oneof"`
+}
+
 type RpcCall_SearchMessages struct {
 	SearchMessages *SearchMessagesInput `protobuf:"bytes,29,opt,name=search_messages,json=searchMessages,proto3,oneof"`
 }
@@ -838,6 +937,10 @@ type RpcCall_MoveThread struct {
 	MoveThread *MoveThreadInput `protobuf:"bytes,36,opt,name=move_thread,json=moveThread,proto3,oneof"`
 }
 
+type RpcCall_UpdateBotProfile struct {
+	UpdateBotProfile *UpdateBotProfileInput `protobuf:"bytes,38,opt,name=update_bot_profile,json=updateBotProfile,proto3,oneof"`
+}
+
 type RpcCall_GetMessages struct {
 	GetMessages *GetMessagesInput `protobuf:"bytes,39,opt,name=get_messages,json=getMessages,proto3,oneof"`
 }
@@ -846,8 +949,24 @@ type RpcCall_CreateSubthread struct {
 	CreateSubthread *CreateSubthreadInput `protobuf:"bytes,43,opt,name=create_subthread,json=createSubthread,proto3,oneof"`
 }
 
+type RpcCall_GetPeerBotCommands struct {
+	GetPeerBotCommands *GetPeerBotCommandsInput `protobuf:"bytes,46,opt,name=get_peer_bot_commands,json=getPeerBotCommands,proto3,oneof"`
+}
+
 type RpcCall_AnswerMessageAction struct {
 	AnswerMessageAction *AnswerMessageActionInput `protobuf:"bytes,50,opt,name=answer_message_action,json=answerMessageAction,proto3,oneof"`
+}
+
+type RpcCall_SetBotAvatar struct {
+	SetBotAvatar *SetBotAvatarInput `protobuf:"bytes,57,opt,name=set_bot_avatar,json=setBotAvatar,proto3,oneof"`
+}
+
+type RpcCall_ClearBotAvatar struct {
+	ClearBotAvatar *ClearBotAvatarInput `protobuf:"bytes,58,opt,name=clear_bot_avatar,json=clearBotAvatar,proto3,oneof"`
+}
+
+type RpcCall_SetBotPresenceState struct {
+	SetBotPresenceState *SetBotPresenceStateInput `protobuf:"bytes,60,opt,name=set_bot_presence_state,json=setBotPresenceState,proto3,oneof"`
 }
 
 func (*RpcCall_GetMe) isRpcCall_Input() {}
@@ -878,6 +997,8 @@ func (*RpcCall_AddChatParticipant) isRpcCall_Input() {}
 
 func (*RpcCall_RemoveChatParticipant) isRpcCall_Input() {}
 
+func (*RpcCall_TranslateMessages) isRpcCall_Input() {}
+
 func (*RpcCall_GetChats) isRpcCall_Input() {}
 
 func (*RpcCall_SendComposeAction) isRpcCall_Input() {}
@@ -890,6 +1011,8 @@ func (*RpcCall_GetChat) isRpcCall_Input() {}
 
 func (*RpcCall_GetUpdates) isRpcCall_Input() {}
 
+func (*RpcCall_UpdateMemberAccess) isRpcCall_Input() {}
+
 func (*RpcCall_SearchMessages) isRpcCall_Input() {}
 
 func (*RpcCall_ForwardMessages) isRpcCall_Input() {}
@@ -900,11 +1023,21 @@ func (*RpcCall_UpdateChatInfo) isRpcCall_Input() {}
 
 func (*RpcCall_MoveThread) isRpcCall_Input() {}
 
+func (*RpcCall_UpdateBotProfile) isRpcCall_Input() {}
+
 func (*RpcCall_GetMessages) isRpcCall_Input() {}
 
 func (*RpcCall_CreateSubthread) isRpcCall_Input() {}
 
+func (*RpcCall_GetPeerBotCommands) isRpcCall_Input() {}
+
 func (*RpcCall_AnswerMessageAction) isRpcCall_Input() {}
+
+func (*RpcCall_SetBotAvatar) isRpcCall_Input() {}
+
+func (*RpcCall_ClearBotAvatar) isRpcCall_Input() {}
+
+func (*RpcCall_SetBotPresenceState) isRpcCall_Input() {}
 
 type RpcResult struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -925,20 +1058,27 @@ type RpcResult struct {
 	//	*RpcResult_GetChatParticipants
 	//	*RpcResult_AddChatParticipant
 	//	*RpcResult_RemoveChatParticipant
+	//	*RpcResult_TranslateMessages
 	//	*RpcResult_GetChats
 	//	*RpcResult_SendComposeAction
 	//	*RpcResult_DeleteMember
 	//	*RpcResult_GetUpdatesState
 	//	*RpcResult_GetChat
 	//	*RpcResult_GetUpdates
+	//	*RpcResult_UpdateMemberAccess
 	//	*RpcResult_SearchMessages
 	//	*RpcResult_ForwardMessages
 	//	*RpcResult_PinMessage
 	//	*RpcResult_UpdateChatInfo
 	//	*RpcResult_MoveThread
+	//	*RpcResult_UpdateBotProfile
 	//	*RpcResult_GetMessages
 	//	*RpcResult_CreateSubthread
+	//	*RpcResult_GetPeerBotCommands
 	//	*RpcResult_AnswerMessageAction
+	//	*RpcResult_SetBotAvatar
+	//	*RpcResult_ClearBotAvatar
+	//	*RpcResult_SetBotPresenceState
 	Result        isRpcResult_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1114,6 +1254,15 @@ func (x *RpcResult) GetRemoveChatParticipant() *RemoveChatParticipantResult {
 	return nil
 }
 
+func (x *RpcResult) GetTranslateMessages() *TranslateMessagesResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_TranslateMessages); ok {
+			return x.TranslateMessages
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetGetChats() *GetChatsResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_GetChats); ok {
@@ -1168,6 +1317,15 @@ func (x *RpcResult) GetGetUpdates() *GetUpdatesResult {
 	return nil
 }
 
+func (x *RpcResult) GetUpdateMemberAccess() *UpdateMemberAccessResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_UpdateMemberAccess); ok {
+			return x.UpdateMemberAccess
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetSearchMessages() *SearchMessagesResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_SearchMessages); ok {
@@ -1213,6 +1371,15 @@ func (x *RpcResult) GetMoveThread() *MoveThreadResult {
 	return nil
 }
 
+func (x *RpcResult) GetUpdateBotProfile() *UpdateBotProfileResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_UpdateBotProfile); ok {
+			return x.UpdateBotProfile
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetGetMessages() *GetMessagesResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_GetMessages); ok {
@@ -1231,10 +1398,46 @@ func (x *RpcResult) GetCreateSubthread() *CreateSubthreadResult {
 	return nil
 }
 
+func (x *RpcResult) GetGetPeerBotCommands() *GetPeerBotCommandsResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_GetPeerBotCommands); ok {
+			return x.GetPeerBotCommands
+		}
+	}
+	return nil
+}
+
 func (x *RpcResult) GetAnswerMessageAction() *AnswerMessageActionResult {
 	if x != nil {
 		if x, ok := x.Result.(*RpcResult_AnswerMessageAction); ok {
 			return x.AnswerMessageAction
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetSetBotAvatar() *SetBotAvatarResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_SetBotAvatar); ok {
+			return x.SetBotAvatar
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetClearBotAvatar() *ClearBotAvatarResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_ClearBotAvatar); ok {
+			return x.ClearBotAvatar
+		}
+	}
+	return nil
+}
+
+func (x *RpcResult) GetSetBotPresenceState() *SetBotPresenceStateResult {
+	if x != nil {
+		if x, ok := x.Result.(*RpcResult_SetBotPresenceState); ok {
+			return x.SetBotPresenceState
 		}
 	}
 	return nil
@@ -1300,6 +1503,10 @@ type RpcResult_RemoveChatParticipant struct {
 	RemoveChatParticipant *RemoveChatParticipantResult `protobuf:"bytes,16,opt,name=remove_chat_participant,json=removeChatParticipant,proto3,oneof"`
 }
 
+type RpcResult_TranslateMessages struct {
+	TranslateMessages *TranslateMessagesResult `protobuf:"bytes,17,opt,name=translate_messages,json=translateMessages,proto3,oneof"`
+}
+
 type RpcResult_GetChats struct {
 	GetChats *GetChatsResult `protobuf:"bytes,18,opt,name=get_chats,json=getChats,proto3,oneof"`
 }
@@ -1324,6 +1531,10 @@ type RpcResult_GetUpdates struct {
 	GetUpdates *GetUpdatesResult `protobuf:"bytes,27,opt,name=get_updates,json=getUpdates,proto3,oneof"`
 }
 
+type RpcResult_UpdateMemberAccess struct {
+	UpdateMemberAccess *UpdateMemberAccessResult `protobuf:"bytes,28,opt,name=update_member_access,json=updateMemberAccess,proto3,oneof"`
+}
+
 type RpcResult_SearchMessages struct {
 	SearchMessages *SearchMessagesResult `protobuf:"bytes,29,opt,name=search_messages,json=searchMessages,proto3,oneof"`
 }
@@ -1344,6 +1555,10 @@ type RpcResult_MoveThread struct {
 	MoveThread *MoveThreadResult `protobuf:"bytes,36,opt,name=move_thread,json=moveThread,proto3,oneof"`
 }
 
+type RpcResult_UpdateBotProfile struct {
+	UpdateBotProfile *UpdateBotProfileResult `protobuf:"bytes,38,opt,name=update_bot_profile,json=updateBotProfile,proto3,oneof"`
+}
+
 type RpcResult_GetMessages struct {
 	GetMessages *GetMessagesResult `protobuf:"bytes,39,opt,name=get_messages,json=getMessages,proto3,oneof"`
 }
@@ -1352,8 +1567,24 @@ type RpcResult_CreateSubthread struct {
 	CreateSubthread *CreateSubthreadResult `protobuf:"bytes,43,opt,name=create_subthread,json=createSubthread,proto3,oneof"`
 }
 
+type RpcResult_GetPeerBotCommands struct {
+	GetPeerBotCommands *GetPeerBotCommandsResult `protobuf:"bytes,46,opt,name=get_peer_bot_commands,json=getPeerBotCommands,proto3,oneof"`
+}
+
 type RpcResult_AnswerMessageAction struct {
 	AnswerMessageAction *AnswerMessageActionResult `protobuf:"bytes,50,opt,name=answer_message_action,json=answerMessageAction,proto3,oneof"`
+}
+
+type RpcResult_SetBotAvatar struct {
+	SetBotAvatar *SetBotAvatarResult `protobuf:"bytes,57,opt,name=set_bot_avatar,json=setBotAvatar,proto3,oneof"`
+}
+
+type RpcResult_ClearBotAvatar struct {
+	ClearBotAvatar *ClearBotAvatarResult `protobuf:"bytes,58,opt,name=clear_bot_avatar,json=clearBotAvatar,proto3,oneof"`
+}
+
+type RpcResult_SetBotPresenceState struct {
+	SetBotPresenceState *SetBotPresenceStateResult `protobuf:"bytes,60,opt,name=set_bot_presence_state,json=setBotPresenceState,proto3,oneof"`
 }
 
 func (*RpcResult_GetMe) isRpcResult_Result() {}
@@ -1384,6 +1615,8 @@ func (*RpcResult_AddChatParticipant) isRpcResult_Result() {}
 
 func (*RpcResult_RemoveChatParticipant) isRpcResult_Result() {}
 
+func (*RpcResult_TranslateMessages) isRpcResult_Result() {}
+
 func (*RpcResult_GetChats) isRpcResult_Result() {}
 
 func (*RpcResult_SendComposeAction) isRpcResult_Result() {}
@@ -1396,6 +1629,8 @@ func (*RpcResult_GetChat) isRpcResult_Result() {}
 
 func (*RpcResult_GetUpdates) isRpcResult_Result() {}
 
+func (*RpcResult_UpdateMemberAccess) isRpcResult_Result() {}
+
 func (*RpcResult_SearchMessages) isRpcResult_Result() {}
 
 func (*RpcResult_ForwardMessages) isRpcResult_Result() {}
@@ -1406,11 +1641,21 @@ func (*RpcResult_UpdateChatInfo) isRpcResult_Result() {}
 
 func (*RpcResult_MoveThread) isRpcResult_Result() {}
 
+func (*RpcResult_UpdateBotProfile) isRpcResult_Result() {}
+
 func (*RpcResult_GetMessages) isRpcResult_Result() {}
 
 func (*RpcResult_CreateSubthread) isRpcResult_Result() {}
 
+func (*RpcResult_GetPeerBotCommands) isRpcResult_Result() {}
+
 func (*RpcResult_AnswerMessageAction) isRpcResult_Result() {}
+
+func (*RpcResult_SetBotAvatar) isRpcResult_Result() {}
+
+func (*RpcResult_ClearBotAvatar) isRpcResult_Result() {}
+
+func (*RpcResult_SetBotPresenceState) isRpcResult_Result() {}
 
 type RpcError struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3674,7 +3919,7 @@ var File_rpc_proto protoreflect.FileDescriptor
 
 const file_rpc_proto_rawDesc = "" +
 	"\n" +
-	"\trpc.proto\x12\x06inline\x1a\vmodel.proto\x1a\vtools.proto\x1a\rupdates.proto\"\xcd\x0f\n" +
+	"\trpc.proto\x12\x06inline\x1a\vmodel.proto\x1a\vtools.proto\x1a\rupdates.proto\"\xfd\x13\n" +
 	"\aRpcCall\x12&\n" +
 	"\x06method\x18\x01 \x01(\x0e2\x0e.inline.MethodR\x06method\x12+\n" +
 	"\x06get_me\x18\x02 \x01(\v2\x12.inline.GetMeInputH\x00R\x05getMe\x12F\n" +
@@ -3693,25 +3938,32 @@ const file_rpc_proto_rawDesc = "" +
 	"\x0finvite_to_space\x18\r \x01(\v2\x1a.inline.InviteToSpaceInputH\x00R\rinviteToSpace\x12V\n" +
 	"\x15get_chat_participants\x18\x0e \x01(\v2 .inline.GetChatParticipantsInputH\x00R\x13getChatParticipants\x12S\n" +
 	"\x14add_chat_participant\x18\x0f \x01(\v2\x1f.inline.AddChatParticipantInputH\x00R\x12addChatParticipant\x12\\\n" +
-	"\x17remove_chat_participant\x18\x10 \x01(\v2\".inline.RemoveChatParticipantInputH\x00R\x15removeChatParticipant\x124\n" +
+	"\x17remove_chat_participant\x18\x10 \x01(\v2\".inline.RemoveChatParticipantInputH\x00R\x15removeChatParticipant\x12O\n" +
+	"\x12translate_messages\x18\x11 \x01(\v2\x1e.inline.TranslateMessagesInputH\x00R\x11translateMessages\x124\n" +
 	"\tget_chats\x18\x12 \x01(\v2\x15.inline.GetChatsInputH\x00R\bgetChats\x12P\n" +
 	"\x13send_compose_action\x18\x15 \x01(\v2\x1e.inline.SendComposeActionInputH\x00R\x11sendComposeAction\x12@\n" +
 	"\rdelete_member\x18\x17 \x01(\v2\x19.inline.DeleteMemberInputH\x00R\fdeleteMember\x12J\n" +
 	"\x11get_updates_state\x18\x19 \x01(\v2\x1c.inline.GetUpdatesStateInputH\x00R\x0fgetUpdatesState\x121\n" +
 	"\bget_chat\x18\x1a \x01(\v2\x14.inline.GetChatInputH\x00R\agetChat\x12:\n" +
 	"\vget_updates\x18\x1b \x01(\v2\x17.inline.GetUpdatesInputH\x00R\n" +
-	"getUpdates\x12F\n" +
+	"getUpdates\x12S\n" +
+	"\x14update_member_access\x18\x1c \x01(\v2\x1f.inline.UpdateMemberAccessInputH\x00R\x12updateMemberAccess\x12F\n" +
 	"\x0fsearch_messages\x18\x1d \x01(\v2\x1b.inline.SearchMessagesInputH\x00R\x0esearchMessages\x12I\n" +
 	"\x10forward_messages\x18\x1e \x01(\v2\x1c.inline.ForwardMessagesInputH\x00R\x0fforwardMessages\x12:\n" +
 	"\vpin_message\x18  \x01(\v2\x17.inline.PinMessageInputH\x00R\n" +
 	"pinMessage\x12G\n" +
 	"\x10update_chat_info\x18! \x01(\v2\x1b.inline.UpdateChatInfoInputH\x00R\x0eupdateChatInfo\x12:\n" +
 	"\vmove_thread\x18$ \x01(\v2\x17.inline.MoveThreadInputH\x00R\n" +
-	"moveThread\x12=\n" +
+	"moveThread\x12M\n" +
+	"\x12update_bot_profile\x18& \x01(\v2\x1d.inline.UpdateBotProfileInputH\x00R\x10updateBotProfile\x12=\n" +
 	"\fget_messages\x18' \x01(\v2\x18.inline.GetMessagesInputH\x00R\vgetMessages\x12I\n" +
-	"\x10create_subthread\x18+ \x01(\v2\x1c.inline.CreateSubthreadInputH\x00R\x0fcreateSubthread\x12V\n" +
-	"\x15answer_message_action\x182 \x01(\v2 .inline.AnswerMessageActionInputH\x00R\x13answerMessageActionB\a\n" +
-	"\x05input\"\xe2\x0f\n" +
+	"\x10create_subthread\x18+ \x01(\v2\x1c.inline.CreateSubthreadInputH\x00R\x0fcreateSubthread\x12T\n" +
+	"\x15get_peer_bot_commands\x18. \x01(\v2\x1f.inline.GetPeerBotCommandsInputH\x00R\x12getPeerBotCommands\x12V\n" +
+	"\x15answer_message_action\x182 \x01(\v2 .inline.AnswerMessageActionInputH\x00R\x13answerMessageAction\x12A\n" +
+	"\x0eset_bot_avatar\x189 \x01(\v2\x19.inline.SetBotAvatarInputH\x00R\fsetBotAvatar\x12G\n" +
+	"\x10clear_bot_avatar\x18: \x01(\v2\x1b.inline.ClearBotAvatarInputH\x00R\x0eclearBotAvatar\x12W\n" +
+	"\x16set_bot_presence_state\x18< \x01(\v2 .inline.SetBotPresenceStateInputH\x00R\x13setBotPresenceStateB\a\n" +
+	"\x05input\"\x99\x14\n" +
 	"\tRpcResult\x12\x1c\n" +
 	"\n" +
 	"req_msg_id\x18\x01 \x01(\x04R\breqMsgId\x12,\n" +
@@ -3731,24 +3983,31 @@ const file_rpc_proto_rawDesc = "" +
 	"\x0finvite_to_space\x18\r \x01(\v2\x1b.inline.InviteToSpaceResultH\x00R\rinviteToSpace\x12W\n" +
 	"\x15get_chat_participants\x18\x0e \x01(\v2!.inline.GetChatParticipantsResultH\x00R\x13getChatParticipants\x12T\n" +
 	"\x14add_chat_participant\x18\x0f \x01(\v2 .inline.AddChatParticipantResultH\x00R\x12addChatParticipant\x12]\n" +
-	"\x17remove_chat_participant\x18\x10 \x01(\v2#.inline.RemoveChatParticipantResultH\x00R\x15removeChatParticipant\x125\n" +
+	"\x17remove_chat_participant\x18\x10 \x01(\v2#.inline.RemoveChatParticipantResultH\x00R\x15removeChatParticipant\x12P\n" +
+	"\x12translate_messages\x18\x11 \x01(\v2\x1f.inline.TranslateMessagesResultH\x00R\x11translateMessages\x125\n" +
 	"\tget_chats\x18\x12 \x01(\v2\x16.inline.GetChatsResultH\x00R\bgetChats\x12Q\n" +
 	"\x13send_compose_action\x18\x15 \x01(\v2\x1f.inline.SendComposeActionResultH\x00R\x11sendComposeAction\x12A\n" +
 	"\rdelete_member\x18\x17 \x01(\v2\x1a.inline.DeleteMemberResultH\x00R\fdeleteMember\x12K\n" +
 	"\x11get_updates_state\x18\x19 \x01(\v2\x1d.inline.GetUpdatesStateResultH\x00R\x0fgetUpdatesState\x122\n" +
 	"\bget_chat\x18\x1a \x01(\v2\x15.inline.GetChatResultH\x00R\agetChat\x12;\n" +
 	"\vget_updates\x18\x1b \x01(\v2\x18.inline.GetUpdatesResultH\x00R\n" +
-	"getUpdates\x12G\n" +
+	"getUpdates\x12T\n" +
+	"\x14update_member_access\x18\x1c \x01(\v2 .inline.UpdateMemberAccessResultH\x00R\x12updateMemberAccess\x12G\n" +
 	"\x0fsearch_messages\x18\x1d \x01(\v2\x1c.inline.SearchMessagesResultH\x00R\x0esearchMessages\x12J\n" +
 	"\x10forward_messages\x18\x1e \x01(\v2\x1d.inline.ForwardMessagesResultH\x00R\x0fforwardMessages\x12;\n" +
 	"\vpin_message\x18  \x01(\v2\x18.inline.PinMessageResultH\x00R\n" +
 	"pinMessage\x12H\n" +
 	"\x10update_chat_info\x18! \x01(\v2\x1c.inline.UpdateChatInfoResultH\x00R\x0eupdateChatInfo\x12;\n" +
 	"\vmove_thread\x18$ \x01(\v2\x18.inline.MoveThreadResultH\x00R\n" +
-	"moveThread\x12>\n" +
+	"moveThread\x12N\n" +
+	"\x12update_bot_profile\x18& \x01(\v2\x1e.inline.UpdateBotProfileResultH\x00R\x10updateBotProfile\x12>\n" +
 	"\fget_messages\x18' \x01(\v2\x19.inline.GetMessagesResultH\x00R\vgetMessages\x12J\n" +
-	"\x10create_subthread\x18+ \x01(\v2\x1d.inline.CreateSubthreadResultH\x00R\x0fcreateSubthread\x12W\n" +
-	"\x15answer_message_action\x182 \x01(\v2!.inline.AnswerMessageActionResultH\x00R\x13answerMessageActionB\b\n" +
+	"\x10create_subthread\x18+ \x01(\v2\x1d.inline.CreateSubthreadResultH\x00R\x0fcreateSubthread\x12U\n" +
+	"\x15get_peer_bot_commands\x18. \x01(\v2 .inline.GetPeerBotCommandsResultH\x00R\x12getPeerBotCommands\x12W\n" +
+	"\x15answer_message_action\x182 \x01(\v2!.inline.AnswerMessageActionResultH\x00R\x13answerMessageAction\x12B\n" +
+	"\x0eset_bot_avatar\x189 \x01(\v2\x1a.inline.SetBotAvatarResultH\x00R\fsetBotAvatar\x12H\n" +
+	"\x10clear_bot_avatar\x18: \x01(\v2\x1c.inline.ClearBotAvatarResultH\x00R\x0eclearBotAvatar\x12X\n" +
+	"\x16set_bot_presence_state\x18< \x01(\v2!.inline.SetBotPresenceStateResultH\x00R\x13setBotPresenceStateB\b\n" +
 	"\x06result\"\x95\x04\n" +
 	"\bRpcError\x12\x1c\n" +
 	"\n" +
@@ -3954,7 +4213,7 @@ const file_rpc_proto_rawDesc = "" +
 	"\x0einteraction_id\x18\x01 \x01(\x03R\rinteractionId\x124\n" +
 	"\x02ui\x18\x02 \x01(\v2\x1f.inline.MessageActionResponseUiH\x00R\x02ui\x88\x01\x01B\x05\n" +
 	"\x03_ui\"\x1b\n" +
-	"\x19AnswerMessageActionResult*\xd2\x04\n" +
+	"\x19AnswerMessageActionResult*\xfd\x05\n" +
 	"\x06Method\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
@@ -3972,21 +4231,28 @@ const file_rpc_proto_rawDesc = "" +
 	"\x0fINVITE_TO_SPACE\x10\f\x12\x19\n" +
 	"\x15GET_CHAT_PARTICIPANTS\x10\r\x12\x18\n" +
 	"\x14ADD_CHAT_PARTICIPANT\x10\x0e\x12\x1b\n" +
-	"\x17REMOVE_CHAT_PARTICIPANT\x10\x0f\x12\r\n" +
+	"\x17REMOVE_CHAT_PARTICIPANT\x10\x0f\x12\x16\n" +
+	"\x12TRANSLATE_MESSAGES\x10\x10\x12\r\n" +
 	"\tGET_CHATS\x10\x11\x12\x17\n" +
 	"\x13SEND_COMPOSE_ACTION\x10\x14\x12\x11\n" +
 	"\rDELETE_MEMBER\x10\x16\x12\x15\n" +
 	"\x11GET_UPDATES_STATE\x10\x18\x12\f\n" +
 	"\bGET_CHAT\x10\x19\x12\x0f\n" +
-	"\vGET_UPDATES\x10\x1a\x12\x13\n" +
+	"\vGET_UPDATES\x10\x1a\x12\x18\n" +
+	"\x14UPDATE_MEMBER_ACCESS\x10\x1b\x12\x13\n" +
 	"\x0fSEARCH_MESSAGES\x10\x1c\x12\x14\n" +
 	"\x10FORWARD_MESSAGES\x10\x1d\x12\x0f\n" +
 	"\vPIN_MESSAGE\x10\x1f\x12\x14\n" +
 	"\x10UPDATE_CHAT_INFO\x10 \x12\x0f\n" +
-	"\vMOVE_THREAD\x10#\x12\x10\n" +
+	"\vMOVE_THREAD\x10#\x12\x16\n" +
+	"\x12UPDATE_BOT_PROFILE\x10%\x12\x10\n" +
 	"\fGET_MESSAGES\x10&\x12\x14\n" +
 	"\x10CREATE_SUBTHREAD\x10*\x12\x19\n" +
-	"\x15ANSWER_MESSAGE_ACTION\x101*\x94\x01\n" +
+	"\x15GET_PEER_BOT_COMMANDS\x10-\x12\x19\n" +
+	"\x15ANSWER_MESSAGE_ACTION\x101\x12\x12\n" +
+	"\x0eSET_BOT_AVATAR\x108\x12\x14\n" +
+	"\x10CLEAR_BOT_AVATAR\x109\x12\x1a\n" +
+	"\x16SET_BOT_PRESENCE_STATE\x10;*\x94\x01\n" +
 	"\x12GetChatHistoryMode\x12\x1c\n" +
 	"\x18HISTORY_MODE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13HISTORY_MODE_LATEST\x10\x01\x12\x16\n" +
@@ -4062,38 +4328,52 @@ var file_rpc_proto_goTypes = []any{
 	(*InviteToSpaceInput)(nil),             // 50: inline.InviteToSpaceInput
 	(*AddChatParticipantInput)(nil),        // 51: inline.AddChatParticipantInput
 	(*RemoveChatParticipantInput)(nil),     // 52: inline.RemoveChatParticipantInput
-	(*DeleteMemberInput)(nil),              // 53: inline.DeleteMemberInput
-	(*SearchMessagesInput)(nil),            // 54: inline.SearchMessagesInput
-	(*ForwardMessagesInput)(nil),           // 55: inline.ForwardMessagesInput
-	(*PinMessageInput)(nil),                // 56: inline.PinMessageInput
-	(*UpdateChatInfoInput)(nil),            // 57: inline.UpdateChatInfoInput
-	(*MoveThreadInput)(nil),                // 58: inline.MoveThreadInput
-	(*CreateChatResult)(nil),               // 59: inline.CreateChatResult
-	(*DeleteChatResult)(nil),               // 60: inline.DeleteChatResult
-	(*InviteToSpaceResult)(nil),            // 61: inline.InviteToSpaceResult
-	(*AddChatParticipantResult)(nil),       // 62: inline.AddChatParticipantResult
-	(*RemoveChatParticipantResult)(nil),    // 63: inline.RemoveChatParticipantResult
-	(*DeleteMemberResult)(nil),             // 64: inline.DeleteMemberResult
-	(*SearchMessagesResult)(nil),           // 65: inline.SearchMessagesResult
-	(*ForwardMessagesResult)(nil),          // 66: inline.ForwardMessagesResult
-	(*PinMessageResult)(nil),               // 67: inline.PinMessageResult
-	(*UpdateChatInfoResult)(nil),           // 68: inline.UpdateChatInfoResult
-	(*MoveThreadResult)(nil),               // 69: inline.MoveThreadResult
-	(*User)(nil),                           // 70: inline.User
-	(*Update)(nil),                         // 71: inline.Update
-	(*InputPeer)(nil),                      // 72: inline.InputPeer
-	(*Chat)(nil),                           // 73: inline.Chat
-	(*Dialog)(nil),                         // 74: inline.Dialog
-	(*Space)(nil),                          // 75: inline.Space
-	(*Message)(nil),                        // 76: inline.Message
-	(*ChatParticipant)(nil),                // 77: inline.ChatParticipant
-	(*Member)(nil),                         // 78: inline.Member
-	(*InputMedia)(nil),                     // 79: inline.InputMedia
-	(*MessageEntities)(nil),                // 80: inline.MessageEntities
-	(MessageSendMode)(0),                   // 81: inline.MessageSendMode
-	(*MessageActions)(nil),                 // 82: inline.MessageActions
-	(UpdateComposeAction_ComposeAction)(0), // 83: inline.UpdateComposeAction.ComposeAction
-	(*MessageActionResponseUi)(nil),        // 84: inline.MessageActionResponseUi
+	(*TranslateMessagesInput)(nil),         // 53: inline.TranslateMessagesInput
+	(*DeleteMemberInput)(nil),              // 54: inline.DeleteMemberInput
+	(*UpdateMemberAccessInput)(nil),        // 55: inline.UpdateMemberAccessInput
+	(*SearchMessagesInput)(nil),            // 56: inline.SearchMessagesInput
+	(*ForwardMessagesInput)(nil),           // 57: inline.ForwardMessagesInput
+	(*PinMessageInput)(nil),                // 58: inline.PinMessageInput
+	(*UpdateChatInfoInput)(nil),            // 59: inline.UpdateChatInfoInput
+	(*MoveThreadInput)(nil),                // 60: inline.MoveThreadInput
+	(*UpdateBotProfileInput)(nil),          // 61: inline.UpdateBotProfileInput
+	(*GetPeerBotCommandsInput)(nil),        // 62: inline.GetPeerBotCommandsInput
+	(*SetBotAvatarInput)(nil),              // 63: inline.SetBotAvatarInput
+	(*ClearBotAvatarInput)(nil),            // 64: inline.ClearBotAvatarInput
+	(*SetBotPresenceStateInput)(nil),       // 65: inline.SetBotPresenceStateInput
+	(*CreateChatResult)(nil),               // 66: inline.CreateChatResult
+	(*DeleteChatResult)(nil),               // 67: inline.DeleteChatResult
+	(*InviteToSpaceResult)(nil),            // 68: inline.InviteToSpaceResult
+	(*AddChatParticipantResult)(nil),       // 69: inline.AddChatParticipantResult
+	(*RemoveChatParticipantResult)(nil),    // 70: inline.RemoveChatParticipantResult
+	(*TranslateMessagesResult)(nil),        // 71: inline.TranslateMessagesResult
+	(*DeleteMemberResult)(nil),             // 72: inline.DeleteMemberResult
+	(*UpdateMemberAccessResult)(nil),       // 73: inline.UpdateMemberAccessResult
+	(*SearchMessagesResult)(nil),           // 74: inline.SearchMessagesResult
+	(*ForwardMessagesResult)(nil),          // 75: inline.ForwardMessagesResult
+	(*PinMessageResult)(nil),               // 76: inline.PinMessageResult
+	(*UpdateChatInfoResult)(nil),           // 77: inline.UpdateChatInfoResult
+	(*MoveThreadResult)(nil),               // 78: inline.MoveThreadResult
+	(*UpdateBotProfileResult)(nil),         // 79: inline.UpdateBotProfileResult
+	(*GetPeerBotCommandsResult)(nil),       // 80: inline.GetPeerBotCommandsResult
+	(*SetBotAvatarResult)(nil),             // 81: inline.SetBotAvatarResult
+	(*ClearBotAvatarResult)(nil),           // 82: inline.ClearBotAvatarResult
+	(*SetBotPresenceStateResult)(nil),      // 83: inline.SetBotPresenceStateResult
+	(*User)(nil),                           // 84: inline.User
+	(*Update)(nil),                         // 85: inline.Update
+	(*InputPeer)(nil),                      // 86: inline.InputPeer
+	(*Chat)(nil),                           // 87: inline.Chat
+	(*Dialog)(nil),                         // 88: inline.Dialog
+	(*Space)(nil),                          // 89: inline.Space
+	(*Message)(nil),                        // 90: inline.Message
+	(*ChatParticipant)(nil),                // 91: inline.ChatParticipant
+	(*Member)(nil),                         // 92: inline.Member
+	(*InputMedia)(nil),                     // 93: inline.InputMedia
+	(*MessageEntities)(nil),                // 94: inline.MessageEntities
+	(MessageSendMode)(0),                   // 95: inline.MessageSendMode
+	(*MessageActions)(nil),                 // 96: inline.MessageActions
+	(UpdateComposeAction_ComposeAction)(0), // 97: inline.UpdateComposeAction.ComposeAction
+	(*MessageActionResponseUi)(nil),        // 98: inline.MessageActionResponseUi
 }
 var file_rpc_proto_depIdxs = []int32{
 	0,   // 0: inline.RpcCall.method:type_name -> inline.Method
@@ -4111,107 +4391,121 @@ var file_rpc_proto_depIdxs = []int32{
 	24,  // 12: inline.RpcCall.get_chat_participants:type_name -> inline.GetChatParticipantsInput
 	51,  // 13: inline.RpcCall.add_chat_participant:type_name -> inline.AddChatParticipantInput
 	52,  // 14: inline.RpcCall.remove_chat_participant:type_name -> inline.RemoveChatParticipantInput
-	20,  // 15: inline.RpcCall.get_chats:type_name -> inline.GetChatsInput
-	38,  // 16: inline.RpcCall.send_compose_action:type_name -> inline.SendComposeActionInput
-	53,  // 17: inline.RpcCall.delete_member:type_name -> inline.DeleteMemberInput
-	10,  // 18: inline.RpcCall.get_updates_state:type_name -> inline.GetUpdatesStateInput
-	22,  // 19: inline.RpcCall.get_chat:type_name -> inline.GetChatInput
-	12,  // 20: inline.RpcCall.get_updates:type_name -> inline.GetUpdatesInput
-	54,  // 21: inline.RpcCall.search_messages:type_name -> inline.SearchMessagesInput
-	55,  // 22: inline.RpcCall.forward_messages:type_name -> inline.ForwardMessagesInput
-	56,  // 23: inline.RpcCall.pin_message:type_name -> inline.PinMessageInput
-	57,  // 24: inline.RpcCall.update_chat_info:type_name -> inline.UpdateChatInfoInput
-	58,  // 25: inline.RpcCall.move_thread:type_name -> inline.MoveThreadInput
-	30,  // 26: inline.RpcCall.get_messages:type_name -> inline.GetMessagesInput
-	44,  // 27: inline.RpcCall.create_subthread:type_name -> inline.CreateSubthreadInput
-	46,  // 28: inline.RpcCall.answer_message_action:type_name -> inline.AnswerMessageActionInput
-	9,   // 29: inline.RpcResult.get_me:type_name -> inline.GetMeResult
-	37,  // 30: inline.RpcResult.delete_messages:type_name -> inline.DeleteMessagesResult
-	33,  // 31: inline.RpcResult.send_message:type_name -> inline.SendMessageResult
-	29,  // 32: inline.RpcResult.get_chat_history:type_name -> inline.GetChatHistoryResult
-	41,  // 33: inline.RpcResult.add_reaction:type_name -> inline.AddReactionResult
-	43,  // 34: inline.RpcResult.delete_reaction:type_name -> inline.DeleteReactionResult
-	35,  // 35: inline.RpcResult.edit_message:type_name -> inline.EditMessageResult
-	59,  // 36: inline.RpcResult.create_chat:type_name -> inline.CreateChatResult
-	27,  // 37: inline.RpcResult.get_space_members:type_name -> inline.GetSpaceMembersResult
-	60,  // 38: inline.RpcResult.delete_chat:type_name -> inline.DeleteChatResult
-	61,  // 39: inline.RpcResult.invite_to_space:type_name -> inline.InviteToSpaceResult
-	25,  // 40: inline.RpcResult.get_chat_participants:type_name -> inline.GetChatParticipantsResult
-	62,  // 41: inline.RpcResult.add_chat_participant:type_name -> inline.AddChatParticipantResult
-	63,  // 42: inline.RpcResult.remove_chat_participant:type_name -> inline.RemoveChatParticipantResult
-	21,  // 43: inline.RpcResult.get_chats:type_name -> inline.GetChatsResult
-	39,  // 44: inline.RpcResult.send_compose_action:type_name -> inline.SendComposeActionResult
-	64,  // 45: inline.RpcResult.delete_member:type_name -> inline.DeleteMemberResult
-	11,  // 46: inline.RpcResult.get_updates_state:type_name -> inline.GetUpdatesStateResult
-	23,  // 47: inline.RpcResult.get_chat:type_name -> inline.GetChatResult
-	13,  // 48: inline.RpcResult.get_updates:type_name -> inline.GetUpdatesResult
-	65,  // 49: inline.RpcResult.search_messages:type_name -> inline.SearchMessagesResult
-	66,  // 50: inline.RpcResult.forward_messages:type_name -> inline.ForwardMessagesResult
-	67,  // 51: inline.RpcResult.pin_message:type_name -> inline.PinMessageResult
-	68,  // 52: inline.RpcResult.update_chat_info:type_name -> inline.UpdateChatInfoResult
-	69,  // 53: inline.RpcResult.move_thread:type_name -> inline.MoveThreadResult
-	31,  // 54: inline.RpcResult.get_messages:type_name -> inline.GetMessagesResult
-	45,  // 55: inline.RpcResult.create_subthread:type_name -> inline.CreateSubthreadResult
-	47,  // 56: inline.RpcResult.answer_message_action:type_name -> inline.AnswerMessageActionResult
-	2,   // 57: inline.RpcError.error_code:type_name -> inline.RpcError.Code
-	70,  // 58: inline.GetMeResult.user:type_name -> inline.User
-	14,  // 59: inline.GetUpdatesInput.bucket:type_name -> inline.UpdateBucket
-	71,  // 60: inline.GetUpdatesResult.updates:type_name -> inline.Update
-	3,   // 61: inline.GetUpdatesResult.result_type:type_name -> inline.GetUpdatesResult.ResultType
-	18,  // 62: inline.GetUpdatesResult.sidecars:type_name -> inline.UpdateSidecars
-	19,  // 63: inline.GetUpdatesResult.skipped_sequences:type_name -> inline.SyncSkippedSequence
-	15,  // 64: inline.UpdateBucket.user:type_name -> inline.UpdateBucketUser
-	16,  // 65: inline.UpdateBucket.space:type_name -> inline.UpdateBucketSpace
-	17,  // 66: inline.UpdateBucket.chat:type_name -> inline.UpdateBucketChat
-	72,  // 67: inline.UpdateBucketChat.peer_id:type_name -> inline.InputPeer
-	70,  // 68: inline.UpdateSidecars.users:type_name -> inline.User
-	73,  // 69: inline.UpdateSidecars.chats:type_name -> inline.Chat
-	4,   // 70: inline.SyncSkippedSequence.reason:type_name -> inline.SyncSkippedSequence.Reason
-	74,  // 71: inline.GetChatsResult.dialogs:type_name -> inline.Dialog
-	73,  // 72: inline.GetChatsResult.chats:type_name -> inline.Chat
-	75,  // 73: inline.GetChatsResult.spaces:type_name -> inline.Space
-	70,  // 74: inline.GetChatsResult.users:type_name -> inline.User
-	76,  // 75: inline.GetChatsResult.messages:type_name -> inline.Message
-	72,  // 76: inline.GetChatInput.peer_id:type_name -> inline.InputPeer
-	73,  // 77: inline.GetChatResult.chat:type_name -> inline.Chat
-	74,  // 78: inline.GetChatResult.dialog:type_name -> inline.Dialog
-	76,  // 79: inline.GetChatResult.anchor_message:type_name -> inline.Message
-	77,  // 80: inline.GetChatParticipantsResult.participants:type_name -> inline.ChatParticipant
-	70,  // 81: inline.GetChatParticipantsResult.users:type_name -> inline.User
-	78,  // 82: inline.GetSpaceMembersResult.members:type_name -> inline.Member
-	70,  // 83: inline.GetSpaceMembersResult.users:type_name -> inline.User
-	72,  // 84: inline.GetChatHistoryInput.peer_id:type_name -> inline.InputPeer
-	1,   // 85: inline.GetChatHistoryInput.mode:type_name -> inline.GetChatHistoryMode
-	76,  // 86: inline.GetChatHistoryResult.messages:type_name -> inline.Message
-	72,  // 87: inline.GetMessagesInput.peer_id:type_name -> inline.InputPeer
-	76,  // 88: inline.GetMessagesResult.messages:type_name -> inline.Message
-	72,  // 89: inline.SendMessageInput.peer_id:type_name -> inline.InputPeer
-	79,  // 90: inline.SendMessageInput.media:type_name -> inline.InputMedia
-	80,  // 91: inline.SendMessageInput.entities:type_name -> inline.MessageEntities
-	81,  // 92: inline.SendMessageInput.send_mode:type_name -> inline.MessageSendMode
-	82,  // 93: inline.SendMessageInput.actions:type_name -> inline.MessageActions
-	71,  // 94: inline.SendMessageResult.updates:type_name -> inline.Update
-	72,  // 95: inline.EditMessageInput.peer_id:type_name -> inline.InputPeer
-	80,  // 96: inline.EditMessageInput.entities:type_name -> inline.MessageEntities
-	82,  // 97: inline.EditMessageInput.actions:type_name -> inline.MessageActions
-	71,  // 98: inline.EditMessageResult.updates:type_name -> inline.Update
-	72,  // 99: inline.DeleteMessagesInput.peer_id:type_name -> inline.InputPeer
-	71,  // 100: inline.DeleteMessagesResult.updates:type_name -> inline.Update
-	72,  // 101: inline.SendComposeActionInput.peer_id:type_name -> inline.InputPeer
-	83,  // 102: inline.SendComposeActionInput.action:type_name -> inline.UpdateComposeAction.ComposeAction
-	72,  // 103: inline.AddReactionInput.peer_id:type_name -> inline.InputPeer
-	71,  // 104: inline.AddReactionResult.updates:type_name -> inline.Update
-	72,  // 105: inline.DeleteReactionInput.peer_id:type_name -> inline.InputPeer
-	71,  // 106: inline.DeleteReactionResult.updates:type_name -> inline.Update
-	73,  // 107: inline.CreateSubthreadResult.chat:type_name -> inline.Chat
-	74,  // 108: inline.CreateSubthreadResult.dialog:type_name -> inline.Dialog
-	76,  // 109: inline.CreateSubthreadResult.anchor_message:type_name -> inline.Message
-	84,  // 110: inline.AnswerMessageActionInput.ui:type_name -> inline.MessageActionResponseUi
-	111, // [111:111] is the sub-list for method output_type
-	111, // [111:111] is the sub-list for method input_type
-	111, // [111:111] is the sub-list for extension type_name
-	111, // [111:111] is the sub-list for extension extendee
-	0,   // [0:111] is the sub-list for field type_name
+	53,  // 15: inline.RpcCall.translate_messages:type_name -> inline.TranslateMessagesInput
+	20,  // 16: inline.RpcCall.get_chats:type_name -> inline.GetChatsInput
+	38,  // 17: inline.RpcCall.send_compose_action:type_name -> inline.SendComposeActionInput
+	54,  // 18: inline.RpcCall.delete_member:type_name -> inline.DeleteMemberInput
+	10,  // 19: inline.RpcCall.get_updates_state:type_name -> inline.GetUpdatesStateInput
+	22,  // 20: inline.RpcCall.get_chat:type_name -> inline.GetChatInput
+	12,  // 21: inline.RpcCall.get_updates:type_name -> inline.GetUpdatesInput
+	55,  // 22: inline.RpcCall.update_member_access:type_name -> inline.UpdateMemberAccessInput
+	56,  // 23: inline.RpcCall.search_messages:type_name -> inline.SearchMessagesInput
+	57,  // 24: inline.RpcCall.forward_messages:type_name -> inline.ForwardMessagesInput
+	58,  // 25: inline.RpcCall.pin_message:type_name -> inline.PinMessageInput
+	59,  // 26: inline.RpcCall.update_chat_info:type_name -> inline.UpdateChatInfoInput
+	60,  // 27: inline.RpcCall.move_thread:type_name -> inline.MoveThreadInput
+	61,  // 28: inline.RpcCall.update_bot_profile:type_name -> inline.UpdateBotProfileInput
+	30,  // 29: inline.RpcCall.get_messages:type_name -> inline.GetMessagesInput
+	44,  // 30: inline.RpcCall.create_subthread:type_name -> inline.CreateSubthreadInput
+	62,  // 31: inline.RpcCall.get_peer_bot_commands:type_name -> inline.GetPeerBotCommandsInput
+	46,  // 32: inline.RpcCall.answer_message_action:type_name -> inline.AnswerMessageActionInput
+	63,  // 33: inline.RpcCall.set_bot_avatar:type_name -> inline.SetBotAvatarInput
+	64,  // 34: inline.RpcCall.clear_bot_avatar:type_name -> inline.ClearBotAvatarInput
+	65,  // 35: inline.RpcCall.set_bot_presence_state:type_name -> inline.SetBotPresenceStateInput
+	9,   // 36: inline.RpcResult.get_me:type_name -> inline.GetMeResult
+	37,  // 37: inline.RpcResult.delete_messages:type_name -> inline.DeleteMessagesResult
+	33,  // 38: inline.RpcResult.send_message:type_name -> inline.SendMessageResult
+	29,  // 39: inline.RpcResult.get_chat_history:type_name -> inline.GetChatHistoryResult
+	41,  // 40: inline.RpcResult.add_reaction:type_name -> inline.AddReactionResult
+	43,  // 41: inline.RpcResult.delete_reaction:type_name -> inline.DeleteReactionResult
+	35,  // 42: inline.RpcResult.edit_message:type_name -> inline.EditMessageResult
+	66,  // 43: inline.RpcResult.create_chat:type_name -> inline.CreateChatResult
+	27,  // 44: inline.RpcResult.get_space_members:type_name -> inline.GetSpaceMembersResult
+	67,  // 45: inline.RpcResult.delete_chat:type_name -> inline.DeleteChatResult
+	68,  // 46: inline.RpcResult.invite_to_space:type_name -> inline.InviteToSpaceResult
+	25,  // 47: inline.RpcResult.get_chat_participants:type_name -> inline.GetChatParticipantsResult
+	69,  // 48: inline.RpcResult.add_chat_participant:type_name -> inline.AddChatParticipantResult
+	70,  // 49: inline.RpcResult.remove_chat_participant:type_name -> inline.RemoveChatParticipantResult
+	71,  // 50: inline.RpcResult.translate_messages:type_name -> inline.TranslateMessagesResult
+	21,  // 51: inline.RpcResult.get_chats:type_name -> inline.GetChatsResult
+	39,  // 52: inline.RpcResult.send_compose_action:type_name -> inline.SendComposeActionResult
+	72,  // 53: inline.RpcResult.delete_member:type_name -> inline.DeleteMemberResult
+	11,  // 54: inline.RpcResult.get_updates_state:type_name -> inline.GetUpdatesStateResult
+	23,  // 55: inline.RpcResult.get_chat:type_name -> inline.GetChatResult
+	13,  // 56: inline.RpcResult.get_updates:type_name -> inline.GetUpdatesResult
+	73,  // 57: inline.RpcResult.update_member_access:type_name -> inline.UpdateMemberAccessResult
+	74,  // 58: inline.RpcResult.search_messages:type_name -> inline.SearchMessagesResult
+	75,  // 59: inline.RpcResult.forward_messages:type_name -> inline.ForwardMessagesResult
+	76,  // 60: inline.RpcResult.pin_message:type_name -> inline.PinMessageResult
+	77,  // 61: inline.RpcResult.update_chat_info:type_name -> inline.UpdateChatInfoResult
+	78,  // 62: inline.RpcResult.move_thread:type_name -> inline.MoveThreadResult
+	79,  // 63: inline.RpcResult.update_bot_profile:type_name -> inline.UpdateBotProfileResult
+	31,  // 64: inline.RpcResult.get_messages:type_name -> inline.GetMessagesResult
+	45,  // 65: inline.RpcResult.create_subthread:type_name -> inline.CreateSubthreadResult
+	80,  // 66: inline.RpcResult.get_peer_bot_commands:type_name -> inline.GetPeerBotCommandsResult
+	47,  // 67: inline.RpcResult.answer_message_action:type_name -> inline.AnswerMessageActionResult
+	81,  // 68: inline.RpcResult.set_bot_avatar:type_name -> inline.SetBotAvatarResult
+	82,  // 69: inline.RpcResult.clear_bot_avatar:type_name -> inline.ClearBotAvatarResult
+	83,  // 70: inline.RpcResult.set_bot_presence_state:type_name -> inline.SetBotPresenceStateResult
+	2,   // 71: inline.RpcError.error_code:type_name -> inline.RpcError.Code
+	84,  // 72: inline.GetMeResult.user:type_name -> inline.User
+	14,  // 73: inline.GetUpdatesInput.bucket:type_name -> inline.UpdateBucket
+	85,  // 74: inline.GetUpdatesResult.updates:type_name -> inline.Update
+	3,   // 75: inline.GetUpdatesResult.result_type:type_name -> inline.GetUpdatesResult.ResultType
+	18,  // 76: inline.GetUpdatesResult.sidecars:type_name -> inline.UpdateSidecars
+	19,  // 77: inline.GetUpdatesResult.skipped_sequences:type_name -> inline.SyncSkippedSequence
+	15,  // 78: inline.UpdateBucket.user:type_name -> inline.UpdateBucketUser
+	16,  // 79: inline.UpdateBucket.space:type_name -> inline.UpdateBucketSpace
+	17,  // 80: inline.UpdateBucket.chat:type_name -> inline.UpdateBucketChat
+	86,  // 81: inline.UpdateBucketChat.peer_id:type_name -> inline.InputPeer
+	84,  // 82: inline.UpdateSidecars.users:type_name -> inline.User
+	87,  // 83: inline.UpdateSidecars.chats:type_name -> inline.Chat
+	4,   // 84: inline.SyncSkippedSequence.reason:type_name -> inline.SyncSkippedSequence.Reason
+	88,  // 85: inline.GetChatsResult.dialogs:type_name -> inline.Dialog
+	87,  // 86: inline.GetChatsResult.chats:type_name -> inline.Chat
+	89,  // 87: inline.GetChatsResult.spaces:type_name -> inline.Space
+	84,  // 88: inline.GetChatsResult.users:type_name -> inline.User
+	90,  // 89: inline.GetChatsResult.messages:type_name -> inline.Message
+	86,  // 90: inline.GetChatInput.peer_id:type_name -> inline.InputPeer
+	87,  // 91: inline.GetChatResult.chat:type_name -> inline.Chat
+	88,  // 92: inline.GetChatResult.dialog:type_name -> inline.Dialog
+	90,  // 93: inline.GetChatResult.anchor_message:type_name -> inline.Message
+	91,  // 94: inline.GetChatParticipantsResult.participants:type_name -> inline.ChatParticipant
+	84,  // 95: inline.GetChatParticipantsResult.users:type_name -> inline.User
+	92,  // 96: inline.GetSpaceMembersResult.members:type_name -> inline.Member
+	84,  // 97: inline.GetSpaceMembersResult.users:type_name -> inline.User
+	86,  // 98: inline.GetChatHistoryInput.peer_id:type_name -> inline.InputPeer
+	1,   // 99: inline.GetChatHistoryInput.mode:type_name -> inline.GetChatHistoryMode
+	90,  // 100: inline.GetChatHistoryResult.messages:type_name -> inline.Message
+	86,  // 101: inline.GetMessagesInput.peer_id:type_name -> inline.InputPeer
+	90,  // 102: inline.GetMessagesResult.messages:type_name -> inline.Message
+	86,  // 103: inline.SendMessageInput.peer_id:type_name -> inline.InputPeer
+	93,  // 104: inline.SendMessageInput.media:type_name -> inline.InputMedia
+	94,  // 105: inline.SendMessageInput.entities:type_name -> inline.MessageEntities
+	95,  // 106: inline.SendMessageInput.send_mode:type_name -> inline.MessageSendMode
+	96,  // 107: inline.SendMessageInput.actions:type_name -> inline.MessageActions
+	85,  // 108: inline.SendMessageResult.updates:type_name -> inline.Update
+	86,  // 109: inline.EditMessageInput.peer_id:type_name -> inline.InputPeer
+	94,  // 110: inline.EditMessageInput.entities:type_name -> inline.MessageEntities
+	96,  // 111: inline.EditMessageInput.actions:type_name -> inline.MessageActions
+	85,  // 112: inline.EditMessageResult.updates:type_name -> inline.Update
+	86,  // 113: inline.DeleteMessagesInput.peer_id:type_name -> inline.InputPeer
+	85,  // 114: inline.DeleteMessagesResult.updates:type_name -> inline.Update
+	86,  // 115: inline.SendComposeActionInput.peer_id:type_name -> inline.InputPeer
+	97,  // 116: inline.SendComposeActionInput.action:type_name -> inline.UpdateComposeAction.ComposeAction
+	86,  // 117: inline.AddReactionInput.peer_id:type_name -> inline.InputPeer
+	85,  // 118: inline.AddReactionResult.updates:type_name -> inline.Update
+	86,  // 119: inline.DeleteReactionInput.peer_id:type_name -> inline.InputPeer
+	85,  // 120: inline.DeleteReactionResult.updates:type_name -> inline.Update
+	87,  // 121: inline.CreateSubthreadResult.chat:type_name -> inline.Chat
+	88,  // 122: inline.CreateSubthreadResult.dialog:type_name -> inline.Dialog
+	90,  // 123: inline.CreateSubthreadResult.anchor_message:type_name -> inline.Message
+	98,  // 124: inline.AnswerMessageActionInput.ui:type_name -> inline.MessageActionResponseUi
+	125, // [125:125] is the sub-list for method output_type
+	125, // [125:125] is the sub-list for method input_type
+	125, // [125:125] is the sub-list for extension type_name
+	125, // [125:125] is the sub-list for extension extendee
+	0,   // [0:125] is the sub-list for field type_name
 }
 
 func init() { file_rpc_proto_init() }
@@ -4237,20 +4531,27 @@ func file_rpc_proto_init() {
 		(*RpcCall_GetChatParticipants)(nil),
 		(*RpcCall_AddChatParticipant)(nil),
 		(*RpcCall_RemoveChatParticipant)(nil),
+		(*RpcCall_TranslateMessages)(nil),
 		(*RpcCall_GetChats)(nil),
 		(*RpcCall_SendComposeAction)(nil),
 		(*RpcCall_DeleteMember)(nil),
 		(*RpcCall_GetUpdatesState)(nil),
 		(*RpcCall_GetChat)(nil),
 		(*RpcCall_GetUpdates)(nil),
+		(*RpcCall_UpdateMemberAccess)(nil),
 		(*RpcCall_SearchMessages)(nil),
 		(*RpcCall_ForwardMessages)(nil),
 		(*RpcCall_PinMessage)(nil),
 		(*RpcCall_UpdateChatInfo)(nil),
 		(*RpcCall_MoveThread)(nil),
+		(*RpcCall_UpdateBotProfile)(nil),
 		(*RpcCall_GetMessages)(nil),
 		(*RpcCall_CreateSubthread)(nil),
+		(*RpcCall_GetPeerBotCommands)(nil),
 		(*RpcCall_AnswerMessageAction)(nil),
+		(*RpcCall_SetBotAvatar)(nil),
+		(*RpcCall_ClearBotAvatar)(nil),
+		(*RpcCall_SetBotPresenceState)(nil),
 	}
 	file_rpc_proto_msgTypes[1].OneofWrappers = []any{
 		(*RpcResult_GetMe)(nil),
@@ -4267,20 +4568,27 @@ func file_rpc_proto_init() {
 		(*RpcResult_GetChatParticipants)(nil),
 		(*RpcResult_AddChatParticipant)(nil),
 		(*RpcResult_RemoveChatParticipant)(nil),
+		(*RpcResult_TranslateMessages)(nil),
 		(*RpcResult_GetChats)(nil),
 		(*RpcResult_SendComposeAction)(nil),
 		(*RpcResult_DeleteMember)(nil),
 		(*RpcResult_GetUpdatesState)(nil),
 		(*RpcResult_GetChat)(nil),
 		(*RpcResult_GetUpdates)(nil),
+		(*RpcResult_UpdateMemberAccess)(nil),
 		(*RpcResult_SearchMessages)(nil),
 		(*RpcResult_ForwardMessages)(nil),
 		(*RpcResult_PinMessage)(nil),
 		(*RpcResult_UpdateChatInfo)(nil),
 		(*RpcResult_MoveThread)(nil),
+		(*RpcResult_UpdateBotProfile)(nil),
 		(*RpcResult_GetMessages)(nil),
 		(*RpcResult_CreateSubthread)(nil),
+		(*RpcResult_GetPeerBotCommands)(nil),
 		(*RpcResult_AnswerMessageAction)(nil),
+		(*RpcResult_SetBotAvatar)(nil),
+		(*RpcResult_ClearBotAvatar)(nil),
+		(*RpcResult_SetBotPresenceState)(nil),
 	}
 	file_rpc_proto_msgTypes[6].OneofWrappers = []any{}
 	file_rpc_proto_msgTypes[8].OneofWrappers = []any{}

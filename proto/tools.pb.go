@@ -23,6 +23,122 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SetBotAvatarInput_Kind int32
+
+const (
+	SetBotAvatarInput_KIND_UNSPECIFIED SetBotAvatarInput_Kind = 0
+	SetBotAvatarInput_CODEX_ATLAS      SetBotAvatarInput_Kind = 1
+)
+
+// Enum value maps for SetBotAvatarInput_Kind.
+var (
+	SetBotAvatarInput_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "CODEX_ATLAS",
+	}
+	SetBotAvatarInput_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"CODEX_ATLAS":      1,
+	}
+)
+
+func (x SetBotAvatarInput_Kind) Enum() *SetBotAvatarInput_Kind {
+	p := new(SetBotAvatarInput_Kind)
+	*p = x
+	return p
+}
+
+func (x SetBotAvatarInput_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SetBotAvatarInput_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_tools_proto_enumTypes[0].Descriptor()
+}
+
+func (SetBotAvatarInput_Kind) Type() protoreflect.EnumType {
+	return &file_tools_proto_enumTypes[0]
+}
+
+func (x SetBotAvatarInput_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SetBotAvatarInput_Kind.Descriptor instead.
+func (SetBotAvatarInput_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{37, 0}
+}
+
+type BotPresenceState_Kind int32
+
+const (
+	BotPresenceState_KIND_UNSPECIFIED BotPresenceState_Kind = 0
+	BotPresenceState_HIDDEN           BotPresenceState_Kind = 1
+	BotPresenceState_IDLE             BotPresenceState_Kind = 2
+	BotPresenceState_HAPPY            BotPresenceState_Kind = 3
+	BotPresenceState_WAVING           BotPresenceState_Kind = 4
+	BotPresenceState_JUMPING          BotPresenceState_Kind = 5
+	BotPresenceState_FAILED           BotPresenceState_Kind = 6
+	BotPresenceState_WAITING          BotPresenceState_Kind = 7
+	BotPresenceState_RUNNING          BotPresenceState_Kind = 8
+	BotPresenceState_REVIEW           BotPresenceState_Kind = 9
+)
+
+// Enum value maps for BotPresenceState_Kind.
+var (
+	BotPresenceState_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "HIDDEN",
+		2: "IDLE",
+		3: "HAPPY",
+		4: "WAVING",
+		5: "JUMPING",
+		6: "FAILED",
+		7: "WAITING",
+		8: "RUNNING",
+		9: "REVIEW",
+	}
+	BotPresenceState_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"HIDDEN":           1,
+		"IDLE":             2,
+		"HAPPY":            3,
+		"WAVING":           4,
+		"JUMPING":          5,
+		"FAILED":           6,
+		"WAITING":          7,
+		"RUNNING":          8,
+		"REVIEW":           9,
+	}
+)
+
+func (x BotPresenceState_Kind) Enum() *BotPresenceState_Kind {
+	p := new(BotPresenceState_Kind)
+	*p = x
+	return p
+}
+
+func (x BotPresenceState_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (BotPresenceState_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_tools_proto_enumTypes[1].Descriptor()
+}
+
+func (BotPresenceState_Kind) Type() protoreflect.EnumType {
+	return &file_tools_proto_enumTypes[1]
+}
+
+func (x BotPresenceState_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use BotPresenceState_Kind.Descriptor instead.
+func (BotPresenceState_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{41, 0}
+}
+
 type SearchMessagesInput struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PeerId        *InputPeer             `protobuf:"bytes,1,opt,name=peer_id,json=peerId,proto3" json:"peer_id,omitempty"`
@@ -983,16 +1099,56 @@ func (x *SpaceMemberOptions) GetCanAccessPublicChats() bool {
 	return false
 }
 
-type SpaceMemberRole struct {
+type SpaceAdminOptions struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Member        *SpaceMemberOptions    `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpaceAdminOptions) Reset() {
+	*x = SpaceAdminOptions{}
+	mi := &file_tools_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpaceAdminOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpaceAdminOptions) ProtoMessage() {}
+
+func (x *SpaceAdminOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpaceAdminOptions.ProtoReflect.Descriptor instead.
+func (*SpaceAdminOptions) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{20}
+}
+
+type SpaceMemberRole struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Role:
+	//
+	//	*SpaceMemberRole_Member
+	//	*SpaceMemberRole_Admin
+	Role          isSpaceMemberRole_Role `protobuf_oneof:"role"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SpaceMemberRole) Reset() {
 	*x = SpaceMemberRole{}
-	mi := &file_tools_proto_msgTypes[20]
+	mi := &file_tools_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1160,7 @@ func (x *SpaceMemberRole) String() string {
 func (*SpaceMemberRole) ProtoMessage() {}
 
 func (x *SpaceMemberRole) ProtoReflect() protoreflect.Message {
-	mi := &file_tools_proto_msgTypes[20]
+	mi := &file_tools_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,15 +1173,49 @@ func (x *SpaceMemberRole) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpaceMemberRole.ProtoReflect.Descriptor instead.
 func (*SpaceMemberRole) Descriptor() ([]byte, []int) {
-	return file_tools_proto_rawDescGZIP(), []int{20}
+	return file_tools_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SpaceMemberRole) GetRole() isSpaceMemberRole_Role {
+	if x != nil {
+		return x.Role
+	}
+	return nil
 }
 
 func (x *SpaceMemberRole) GetMember() *SpaceMemberOptions {
 	if x != nil {
-		return x.Member
+		if x, ok := x.Role.(*SpaceMemberRole_Member); ok {
+			return x.Member
+		}
 	}
 	return nil
 }
+
+func (x *SpaceMemberRole) GetAdmin() *SpaceAdminOptions {
+	if x != nil {
+		if x, ok := x.Role.(*SpaceMemberRole_Admin); ok {
+			return x.Admin
+		}
+	}
+	return nil
+}
+
+type isSpaceMemberRole_Role interface {
+	isSpaceMemberRole_Role()
+}
+
+type SpaceMemberRole_Member struct {
+	Member *SpaceMemberOptions `protobuf:"bytes,1,opt,name=member,proto3,oneof"`
+}
+
+type SpaceMemberRole_Admin struct {
+	Admin *SpaceAdminOptions `protobuf:"bytes,2,opt,name=admin,proto3,oneof"`
+}
+
+func (*SpaceMemberRole_Member) isSpaceMemberRole_Role() {}
+
+func (*SpaceMemberRole_Admin) isSpaceMemberRole_Role() {}
 
 type InviteToSpaceInput struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1042,7 +1232,7 @@ type InviteToSpaceInput struct {
 
 func (x *InviteToSpaceInput) Reset() {
 	*x = InviteToSpaceInput{}
-	mi := &file_tools_proto_msgTypes[21]
+	mi := &file_tools_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1244,7 @@ func (x *InviteToSpaceInput) String() string {
 func (*InviteToSpaceInput) ProtoMessage() {}
 
 func (x *InviteToSpaceInput) ProtoReflect() protoreflect.Message {
-	mi := &file_tools_proto_msgTypes[21]
+	mi := &file_tools_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1257,7 @@ func (x *InviteToSpaceInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToSpaceInput.ProtoReflect.Descriptor instead.
 func (*InviteToSpaceInput) Descriptor() ([]byte, []int) {
-	return file_tools_proto_rawDescGZIP(), []int{21}
+	return file_tools_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *InviteToSpaceInput) GetSpaceId() int64 {
@@ -1134,7 +1324,7 @@ type InviteToSpaceResult struct {
 
 func (x *InviteToSpaceResult) Reset() {
 	*x = InviteToSpaceResult{}
-	mi := &file_tools_proto_msgTypes[22]
+	mi := &file_tools_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1336,7 @@ func (x *InviteToSpaceResult) String() string {
 func (*InviteToSpaceResult) ProtoMessage() {}
 
 func (x *InviteToSpaceResult) ProtoReflect() protoreflect.Message {
-	mi := &file_tools_proto_msgTypes[22]
+	mi := &file_tools_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1349,7 @@ func (x *InviteToSpaceResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteToSpaceResult.ProtoReflect.Descriptor instead.
 func (*InviteToSpaceResult) Descriptor() ([]byte, []int) {
-	return file_tools_proto_rawDescGZIP(), []int{22}
+	return file_tools_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *InviteToSpaceResult) GetUser() *User {
@@ -1179,7 +1369,7 @@ type DeleteMemberInput struct {
 
 func (x *DeleteMemberInput) Reset() {
 	*x = DeleteMemberInput{}
-	mi := &file_tools_proto_msgTypes[23]
+	mi := &file_tools_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1381,7 @@ func (x *DeleteMemberInput) String() string {
 func (*DeleteMemberInput) ProtoMessage() {}
 
 func (x *DeleteMemberInput) ProtoReflect() protoreflect.Message {
-	mi := &file_tools_proto_msgTypes[23]
+	mi := &file_tools_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1394,7 @@ func (x *DeleteMemberInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteMemberInput.ProtoReflect.Descriptor instead.
 func (*DeleteMemberInput) Descriptor() ([]byte, []int) {
-	return file_tools_proto_rawDescGZIP(), []int{23}
+	return file_tools_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DeleteMemberInput) GetSpaceId() int64 {
@@ -1229,7 +1419,7 @@ type DeleteMemberResult struct {
 
 func (x *DeleteMemberResult) Reset() {
 	*x = DeleteMemberResult{}
-	mi := &file_tools_proto_msgTypes[24]
+	mi := &file_tools_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1431,7 @@ func (x *DeleteMemberResult) String() string {
 func (*DeleteMemberResult) ProtoMessage() {}
 
 func (x *DeleteMemberResult) ProtoReflect() protoreflect.Message {
-	mi := &file_tools_proto_msgTypes[24]
+	mi := &file_tools_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1444,879 @@ func (x *DeleteMemberResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteMemberResult.ProtoReflect.Descriptor instead.
 func (*DeleteMemberResult) Descriptor() ([]byte, []int) {
-	return file_tools_proto_rawDescGZIP(), []int{24}
+	return file_tools_proto_rawDescGZIP(), []int{25}
+}
+
+type UpdateMemberAccessInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SpaceId       int64                  `protobuf:"varint,1,opt,name=space_id,json=spaceId,proto3" json:"space_id,omitempty"`
+	UserId        int64                  `protobuf:"varint,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	Role          *SpaceMemberRole       `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateMemberAccessInput) Reset() {
+	*x = UpdateMemberAccessInput{}
+	mi := &file_tools_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMemberAccessInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMemberAccessInput) ProtoMessage() {}
+
+func (x *UpdateMemberAccessInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMemberAccessInput.ProtoReflect.Descriptor instead.
+func (*UpdateMemberAccessInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *UpdateMemberAccessInput) GetSpaceId() int64 {
+	if x != nil {
+		return x.SpaceId
+	}
+	return 0
+}
+
+func (x *UpdateMemberAccessInput) GetUserId() int64 {
+	if x != nil {
+		return x.UserId
+	}
+	return 0
+}
+
+func (x *UpdateMemberAccessInput) GetRole() *SpaceMemberRole {
+	if x != nil {
+		return x.Role
+	}
+	return nil
+}
+
+type UpdateMemberAccessResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateMemberAccessResult) Reset() {
+	*x = UpdateMemberAccessResult{}
+	mi := &file_tools_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMemberAccessResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMemberAccessResult) ProtoMessage() {}
+
+func (x *UpdateMemberAccessResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMemberAccessResult.ProtoReflect.Descriptor instead.
+func (*UpdateMemberAccessResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{27}
+}
+
+type TranslateMessagesInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PeerId        *InputPeer             `protobuf:"bytes,1,opt,name=peer_id,json=peerId,proto3" json:"peer_id,omitempty"`
+	MessageIds    []int64                `protobuf:"varint,2,rep,packed,name=message_ids,json=messageIds,proto3" json:"message_ids,omitempty"`
+	Language      string                 `protobuf:"bytes,4,opt,name=language,proto3" json:"language,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TranslateMessagesInput) Reset() {
+	*x = TranslateMessagesInput{}
+	mi := &file_tools_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TranslateMessagesInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TranslateMessagesInput) ProtoMessage() {}
+
+func (x *TranslateMessagesInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TranslateMessagesInput.ProtoReflect.Descriptor instead.
+func (*TranslateMessagesInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *TranslateMessagesInput) GetPeerId() *InputPeer {
+	if x != nil {
+		return x.PeerId
+	}
+	return nil
+}
+
+func (x *TranslateMessagesInput) GetMessageIds() []int64 {
+	if x != nil {
+		return x.MessageIds
+	}
+	return nil
+}
+
+func (x *TranslateMessagesInput) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
+type MessageTranslation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MessageId     int64                  `protobuf:"varint,1,opt,name=message_id,json=messageId,proto3" json:"message_id,omitempty"`
+	Translation   string                 `protobuf:"bytes,3,opt,name=translation,proto3" json:"translation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MessageTranslation) Reset() {
+	*x = MessageTranslation{}
+	mi := &file_tools_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MessageTranslation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MessageTranslation) ProtoMessage() {}
+
+func (x *MessageTranslation) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MessageTranslation.ProtoReflect.Descriptor instead.
+func (*MessageTranslation) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *MessageTranslation) GetMessageId() int64 {
+	if x != nil {
+		return x.MessageId
+	}
+	return 0
+}
+
+func (x *MessageTranslation) GetTranslation() string {
+	if x != nil {
+		return x.Translation
+	}
+	return ""
+}
+
+type TranslateMessagesResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Translations  []*MessageTranslation  `protobuf:"bytes,1,rep,name=translations,proto3" json:"translations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TranslateMessagesResult) Reset() {
+	*x = TranslateMessagesResult{}
+	mi := &file_tools_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TranslateMessagesResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TranslateMessagesResult) ProtoMessage() {}
+
+func (x *TranslateMessagesResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TranslateMessagesResult.ProtoReflect.Descriptor instead.
+func (*TranslateMessagesResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *TranslateMessagesResult) GetTranslations() []*MessageTranslation {
+	if x != nil {
+		return x.Translations
+	}
+	return nil
+}
+
+type UpdateBotProfileInput struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	BotUserId         int64                  `protobuf:"varint,1,opt,name=bot_user_id,json=botUserId,proto3" json:"bot_user_id,omitempty"`
+	Name              *string                `protobuf:"bytes,2,opt,name=name,proto3,oneof" json:"name,omitempty"`
+	PhotoFileUniqueId *string                `protobuf:"bytes,3,opt,name=photo_file_unique_id,json=photoFileUniqueId,proto3,oneof" json:"photo_file_unique_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *UpdateBotProfileInput) Reset() {
+	*x = UpdateBotProfileInput{}
+	mi := &file_tools_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateBotProfileInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateBotProfileInput) ProtoMessage() {}
+
+func (x *UpdateBotProfileInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateBotProfileInput.ProtoReflect.Descriptor instead.
+func (*UpdateBotProfileInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *UpdateBotProfileInput) GetBotUserId() int64 {
+	if x != nil {
+		return x.BotUserId
+	}
+	return 0
+}
+
+func (x *UpdateBotProfileInput) GetName() string {
+	if x != nil && x.Name != nil {
+		return *x.Name
+	}
+	return ""
+}
+
+func (x *UpdateBotProfileInput) GetPhotoFileUniqueId() string {
+	if x != nil && x.PhotoFileUniqueId != nil {
+		return *x.PhotoFileUniqueId
+	}
+	return ""
+}
+
+type UpdateBotProfileResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateBotProfileResult) Reset() {
+	*x = UpdateBotProfileResult{}
+	mi := &file_tools_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateBotProfileResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateBotProfileResult) ProtoMessage() {}
+
+func (x *UpdateBotProfileResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateBotProfileResult.ProtoReflect.Descriptor instead.
+func (*UpdateBotProfileResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{32}
+}
+
+type BotCommand struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Command       string                 `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BotCommand) Reset() {
+	*x = BotCommand{}
+	mi := &file_tools_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BotCommand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BotCommand) ProtoMessage() {}
+
+func (x *BotCommand) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BotCommand.ProtoReflect.Descriptor instead.
+func (*BotCommand) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *BotCommand) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *BotCommand) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+type PeerBotCommands struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bot           *User                  `protobuf:"bytes,1,opt,name=bot,proto3" json:"bot,omitempty"`
+	Commands      []*BotCommand          `protobuf:"bytes,2,rep,name=commands,proto3" json:"commands,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PeerBotCommands) Reset() {
+	*x = PeerBotCommands{}
+	mi := &file_tools_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerBotCommands) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerBotCommands) ProtoMessage() {}
+
+func (x *PeerBotCommands) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerBotCommands.ProtoReflect.Descriptor instead.
+func (*PeerBotCommands) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *PeerBotCommands) GetBot() *User {
+	if x != nil {
+		return x.Bot
+	}
+	return nil
+}
+
+func (x *PeerBotCommands) GetCommands() []*BotCommand {
+	if x != nil {
+		return x.Commands
+	}
+	return nil
+}
+
+type GetPeerBotCommandsInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PeerId        *InputPeer             `protobuf:"bytes,1,opt,name=peer_id,json=peerId,proto3" json:"peer_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPeerBotCommandsInput) Reset() {
+	*x = GetPeerBotCommandsInput{}
+	mi := &file_tools_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPeerBotCommandsInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPeerBotCommandsInput) ProtoMessage() {}
+
+func (x *GetPeerBotCommandsInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPeerBotCommandsInput.ProtoReflect.Descriptor instead.
+func (*GetPeerBotCommandsInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *GetPeerBotCommandsInput) GetPeerId() *InputPeer {
+	if x != nil {
+		return x.PeerId
+	}
+	return nil
+}
+
+type GetPeerBotCommandsResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bots          []*PeerBotCommands     `protobuf:"bytes,1,rep,name=bots,proto3" json:"bots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPeerBotCommandsResult) Reset() {
+	*x = GetPeerBotCommandsResult{}
+	mi := &file_tools_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPeerBotCommandsResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPeerBotCommandsResult) ProtoMessage() {}
+
+func (x *GetPeerBotCommandsResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPeerBotCommandsResult.ProtoReflect.Descriptor instead.
+func (*GetPeerBotCommandsResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *GetPeerBotCommandsResult) GetBots() []*PeerBotCommands {
+	if x != nil {
+		return x.Bots
+	}
+	return nil
+}
+
+type SetBotAvatarInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BotUserId     int64                  `protobuf:"varint,1,opt,name=bot_user_id,json=botUserId,proto3" json:"bot_user_id,omitempty"`
+	Kind          SetBotAvatarInput_Kind `protobuf:"varint,2,opt,name=kind,proto3,enum=inline.SetBotAvatarInput_Kind" json:"kind,omitempty"`
+	DisplayName   string                 `protobuf:"bytes,3,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
+	Description   *string                `protobuf:"bytes,4,opt,name=description,proto3,oneof" json:"description,omitempty"`
+	FileUniqueId  string                 `protobuf:"bytes,5,opt,name=file_unique_id,json=fileUniqueId,proto3" json:"file_unique_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBotAvatarInput) Reset() {
+	*x = SetBotAvatarInput{}
+	mi := &file_tools_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBotAvatarInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBotAvatarInput) ProtoMessage() {}
+
+func (x *SetBotAvatarInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBotAvatarInput.ProtoReflect.Descriptor instead.
+func (*SetBotAvatarInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *SetBotAvatarInput) GetBotUserId() int64 {
+	if x != nil {
+		return x.BotUserId
+	}
+	return 0
+}
+
+func (x *SetBotAvatarInput) GetKind() SetBotAvatarInput_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return SetBotAvatarInput_KIND_UNSPECIFIED
+}
+
+func (x *SetBotAvatarInput) GetDisplayName() string {
+	if x != nil {
+		return x.DisplayName
+	}
+	return ""
+}
+
+func (x *SetBotAvatarInput) GetDescription() string {
+	if x != nil && x.Description != nil {
+		return *x.Description
+	}
+	return ""
+}
+
+func (x *SetBotAvatarInput) GetFileUniqueId() string {
+	if x != nil {
+		return x.FileUniqueId
+	}
+	return ""
+}
+
+type SetBotAvatarResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBotAvatarResult) Reset() {
+	*x = SetBotAvatarResult{}
+	mi := &file_tools_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBotAvatarResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBotAvatarResult) ProtoMessage() {}
+
+func (x *SetBotAvatarResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBotAvatarResult.ProtoReflect.Descriptor instead.
+func (*SetBotAvatarResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{38}
+}
+
+type ClearBotAvatarInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BotUserId     int64                  `protobuf:"varint,1,opt,name=bot_user_id,json=botUserId,proto3" json:"bot_user_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClearBotAvatarInput) Reset() {
+	*x = ClearBotAvatarInput{}
+	mi := &file_tools_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClearBotAvatarInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClearBotAvatarInput) ProtoMessage() {}
+
+func (x *ClearBotAvatarInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClearBotAvatarInput.ProtoReflect.Descriptor instead.
+func (*ClearBotAvatarInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *ClearBotAvatarInput) GetBotUserId() int64 {
+	if x != nil {
+		return x.BotUserId
+	}
+	return 0
+}
+
+type ClearBotAvatarResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClearBotAvatarResult) Reset() {
+	*x = ClearBotAvatarResult{}
+	mi := &file_tools_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClearBotAvatarResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClearBotAvatarResult) ProtoMessage() {}
+
+func (x *ClearBotAvatarResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClearBotAvatarResult.ProtoReflect.Descriptor instead.
+func (*ClearBotAvatarResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{40}
+}
+
+type BotPresenceState struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          BotPresenceState_Kind  `protobuf:"varint,1,opt,name=kind,proto3,enum=inline.BotPresenceState_Kind" json:"kind,omitempty"`
+	Comment       *string                `protobuf:"bytes,2,opt,name=comment,proto3,oneof" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BotPresenceState) Reset() {
+	*x = BotPresenceState{}
+	mi := &file_tools_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BotPresenceState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BotPresenceState) ProtoMessage() {}
+
+func (x *BotPresenceState) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BotPresenceState.ProtoReflect.Descriptor instead.
+func (*BotPresenceState) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *BotPresenceState) GetKind() BotPresenceState_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return BotPresenceState_KIND_UNSPECIFIED
+}
+
+func (x *BotPresenceState) GetComment() string {
+	if x != nil && x.Comment != nil {
+		return *x.Comment
+	}
+	return ""
+}
+
+type SetBotPresenceStateInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PeerId        *InputPeer             `protobuf:"bytes,1,opt,name=peer_id,json=peerId,proto3" json:"peer_id,omitempty"`
+	State         *BotPresenceState      `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBotPresenceStateInput) Reset() {
+	*x = SetBotPresenceStateInput{}
+	mi := &file_tools_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBotPresenceStateInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBotPresenceStateInput) ProtoMessage() {}
+
+func (x *SetBotPresenceStateInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBotPresenceStateInput.ProtoReflect.Descriptor instead.
+func (*SetBotPresenceStateInput) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *SetBotPresenceStateInput) GetPeerId() *InputPeer {
+	if x != nil {
+		return x.PeerId
+	}
+	return nil
+}
+
+func (x *SetBotPresenceStateInput) GetState() *BotPresenceState {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+type SetBotPresenceStateResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBotPresenceStateResult) Reset() {
+	*x = SetBotPresenceStateResult{}
+	mi := &file_tools_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBotPresenceStateResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBotPresenceStateResult) ProtoMessage() {}
+
+func (x *SetBotPresenceStateResult) ProtoReflect() protoreflect.Message {
+	mi := &file_tools_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBotPresenceStateResult.ProtoReflect.Descriptor instead.
+func (*SetBotPresenceStateResult) Descriptor() ([]byte, []int) {
+	return file_tools_proto_rawDescGZIP(), []int{43}
 }
 
 var File_tools_proto protoreflect.FileDescriptor
@@ -1331,9 +2393,12 @@ const file_tools_proto_rawDesc = "" +
 	"\b_user_id\"\x1d\n" +
 	"\x1bRemoveChatParticipantResult\"K\n" +
 	"\x12SpaceMemberOptions\x125\n" +
-	"\x17can_access_public_chats\x18\x01 \x01(\bR\x14canAccessPublicChats\"E\n" +
-	"\x0fSpaceMemberRole\x122\n" +
-	"\x06member\x18\x01 \x01(\v2\x1a.inline.SpaceMemberOptionsR\x06member\"\x96\x01\n" +
+	"\x17can_access_public_chats\x18\x01 \x01(\bR\x14canAccessPublicChats\"\x13\n" +
+	"\x11SpaceAdminOptions\"\x82\x01\n" +
+	"\x0fSpaceMemberRole\x124\n" +
+	"\x06member\x18\x01 \x01(\v2\x1a.inline.SpaceMemberOptionsH\x00R\x06member\x121\n" +
+	"\x05admin\x18\x02 \x01(\v2\x19.inline.SpaceAdminOptionsH\x00R\x05adminB\x06\n" +
+	"\x04role\"\x96\x01\n" +
 	"\x12InviteToSpaceInput\x12\x19\n" +
 	"\bspace_id\x18\x01 \x01(\x03R\aspaceId\x12+\n" +
 	"\x04role\x18\x06 \x01(\v2\x17.inline.SpaceMemberRoleR\x04role\x12\x19\n" +
@@ -1345,7 +2410,79 @@ const file_tools_proto_rawDesc = "" +
 	"\x11DeleteMemberInput\x12\x19\n" +
 	"\bspace_id\x18\x01 \x01(\x03R\aspaceId\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\x03R\x06userId\"\x14\n" +
-	"\x12DeleteMemberResultB\x18Z\x16inline-bridge/proto;pbb\x06proto3"
+	"\x12DeleteMemberResult\"z\n" +
+	"\x17UpdateMemberAccessInput\x12\x19\n" +
+	"\bspace_id\x18\x01 \x01(\x03R\aspaceId\x12\x17\n" +
+	"\auser_id\x18\x02 \x01(\x03R\x06userId\x12+\n" +
+	"\x04role\x18\x03 \x01(\v2\x17.inline.SpaceMemberRoleR\x04role\"\x1a\n" +
+	"\x18UpdateMemberAccessResult\"\x81\x01\n" +
+	"\x16TranslateMessagesInput\x12*\n" +
+	"\apeer_id\x18\x01 \x01(\v2\x11.inline.InputPeerR\x06peerId\x12\x1f\n" +
+	"\vmessage_ids\x18\x02 \x03(\x03R\n" +
+	"messageIds\x12\x1a\n" +
+	"\blanguage\x18\x04 \x01(\tR\blanguage\"U\n" +
+	"\x12MessageTranslation\x12\x1d\n" +
+	"\n" +
+	"message_id\x18\x01 \x01(\x03R\tmessageId\x12 \n" +
+	"\vtranslation\x18\x03 \x01(\tR\vtranslation\"Y\n" +
+	"\x17TranslateMessagesResult\x12>\n" +
+	"\ftranslations\x18\x01 \x03(\v2\x1a.inline.MessageTranslationR\ftranslations\"\xa8\x01\n" +
+	"\x15UpdateBotProfileInput\x12\x1e\n" +
+	"\vbot_user_id\x18\x01 \x01(\x03R\tbotUserId\x12\x17\n" +
+	"\x04name\x18\x02 \x01(\tH\x00R\x04name\x88\x01\x01\x124\n" +
+	"\x14photo_file_unique_id\x18\x03 \x01(\tH\x01R\x11photoFileUniqueId\x88\x01\x01B\a\n" +
+	"\x05_nameB\x17\n" +
+	"\x15_photo_file_unique_id\"\x18\n" +
+	"\x16UpdateBotProfileResult\"H\n" +
+	"\n" +
+	"BotCommand\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\"a\n" +
+	"\x0fPeerBotCommands\x12\x1e\n" +
+	"\x03bot\x18\x01 \x01(\v2\f.inline.UserR\x03bot\x12.\n" +
+	"\bcommands\x18\x02 \x03(\v2\x12.inline.BotCommandR\bcommands\"E\n" +
+	"\x17GetPeerBotCommandsInput\x12*\n" +
+	"\apeer_id\x18\x01 \x01(\v2\x11.inline.InputPeerR\x06peerId\"G\n" +
+	"\x18GetPeerBotCommandsResult\x12+\n" +
+	"\x04bots\x18\x01 \x03(\v2\x17.inline.PeerBotCommandsR\x04bots\"\x96\x02\n" +
+	"\x11SetBotAvatarInput\x12\x1e\n" +
+	"\vbot_user_id\x18\x01 \x01(\x03R\tbotUserId\x122\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x1e.inline.SetBotAvatarInput.KindR\x04kind\x12!\n" +
+	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\x12%\n" +
+	"\vdescription\x18\x04 \x01(\tH\x00R\vdescription\x88\x01\x01\x12$\n" +
+	"\x0efile_unique_id\x18\x05 \x01(\tR\ffileUniqueId\"-\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vCODEX_ATLAS\x10\x01B\x0e\n" +
+	"\f_description\"\x14\n" +
+	"\x12SetBotAvatarResult\"5\n" +
+	"\x13ClearBotAvatarInput\x12\x1e\n" +
+	"\vbot_user_id\x18\x01 \x01(\x03R\tbotUserId\"\x16\n" +
+	"\x14ClearBotAvatarResult\"\xfb\x01\n" +
+	"\x10BotPresenceState\x121\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1d.inline.BotPresenceState.KindR\x04kind\x12\x1d\n" +
+	"\acomment\x18\x02 \x01(\tH\x00R\acomment\x88\x01\x01\"\x88\x01\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\n" +
+	"\n" +
+	"\x06HIDDEN\x10\x01\x12\b\n" +
+	"\x04IDLE\x10\x02\x12\t\n" +
+	"\x05HAPPY\x10\x03\x12\n" +
+	"\n" +
+	"\x06WAVING\x10\x04\x12\v\n" +
+	"\aJUMPING\x10\x05\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x06\x12\v\n" +
+	"\aWAITING\x10\a\x12\v\n" +
+	"\aRUNNING\x10\b\x12\n" +
+	"\n" +
+	"\x06REVIEW\x10\tB\n" +
+	"\n" +
+	"\b_comment\"v\n" +
+	"\x18SetBotPresenceStateInput\x12*\n" +
+	"\apeer_id\x18\x01 \x01(\v2\x11.inline.InputPeerR\x06peerId\x12.\n" +
+	"\x05state\x18\x02 \x01(\v2\x18.inline.BotPresenceStateR\x05state\"\x1b\n" +
+	"\x19SetBotPresenceStateResultB\x18Z\x16inline-bridge/proto;pbb\x06proto3"
 
 var (
 	file_tools_proto_rawDescOnce sync.Once
@@ -1359,57 +2496,91 @@ func file_tools_proto_rawDescGZIP() []byte {
 	return file_tools_proto_rawDescData
 }
 
-var file_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_tools_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_tools_proto_goTypes = []any{
-	(*SearchMessagesInput)(nil),         // 0: inline.SearchMessagesInput
-	(*SearchMessagesResult)(nil),        // 1: inline.SearchMessagesResult
-	(*ForwardMessagesInput)(nil),        // 2: inline.ForwardMessagesInput
-	(*ForwardMessagesResult)(nil),       // 3: inline.ForwardMessagesResult
-	(*PinMessageInput)(nil),             // 4: inline.PinMessageInput
-	(*PinMessageResult)(nil),            // 5: inline.PinMessageResult
-	(*InputChatParticipant)(nil),        // 6: inline.InputChatParticipant
-	(*CreateChatInput)(nil),             // 7: inline.CreateChatInput
-	(*CreateChatResult)(nil),            // 8: inline.CreateChatResult
-	(*UpdateChatInfoInput)(nil),         // 9: inline.UpdateChatInfoInput
-	(*UpdateChatInfoResult)(nil),        // 10: inline.UpdateChatInfoResult
-	(*MoveThreadInput)(nil),             // 11: inline.MoveThreadInput
-	(*MoveThreadResult)(nil),            // 12: inline.MoveThreadResult
-	(*DeleteChatInput)(nil),             // 13: inline.DeleteChatInput
-	(*DeleteChatResult)(nil),            // 14: inline.DeleteChatResult
-	(*AddChatParticipantInput)(nil),     // 15: inline.AddChatParticipantInput
-	(*AddChatParticipantResult)(nil),    // 16: inline.AddChatParticipantResult
-	(*RemoveChatParticipantInput)(nil),  // 17: inline.RemoveChatParticipantInput
-	(*RemoveChatParticipantResult)(nil), // 18: inline.RemoveChatParticipantResult
-	(*SpaceMemberOptions)(nil),          // 19: inline.SpaceMemberOptions
-	(*SpaceMemberRole)(nil),             // 20: inline.SpaceMemberRole
-	(*InviteToSpaceInput)(nil),          // 21: inline.InviteToSpaceInput
-	(*InviteToSpaceResult)(nil),         // 22: inline.InviteToSpaceResult
-	(*DeleteMemberInput)(nil),           // 23: inline.DeleteMemberInput
-	(*DeleteMemberResult)(nil),          // 24: inline.DeleteMemberResult
-	(*InputPeer)(nil),                   // 25: inline.InputPeer
-	(*Message)(nil),                     // 26: inline.Message
-	(*Update)(nil),                      // 27: inline.Update
-	(*Chat)(nil),                        // 28: inline.Chat
-	(*User)(nil),                        // 29: inline.User
+	(SetBotAvatarInput_Kind)(0),         // 0: inline.SetBotAvatarInput.Kind
+	(BotPresenceState_Kind)(0),          // 1: inline.BotPresenceState.Kind
+	(*SearchMessagesInput)(nil),         // 2: inline.SearchMessagesInput
+	(*SearchMessagesResult)(nil),        // 3: inline.SearchMessagesResult
+	(*ForwardMessagesInput)(nil),        // 4: inline.ForwardMessagesInput
+	(*ForwardMessagesResult)(nil),       // 5: inline.ForwardMessagesResult
+	(*PinMessageInput)(nil),             // 6: inline.PinMessageInput
+	(*PinMessageResult)(nil),            // 7: inline.PinMessageResult
+	(*InputChatParticipant)(nil),        // 8: inline.InputChatParticipant
+	(*CreateChatInput)(nil),             // 9: inline.CreateChatInput
+	(*CreateChatResult)(nil),            // 10: inline.CreateChatResult
+	(*UpdateChatInfoInput)(nil),         // 11: inline.UpdateChatInfoInput
+	(*UpdateChatInfoResult)(nil),        // 12: inline.UpdateChatInfoResult
+	(*MoveThreadInput)(nil),             // 13: inline.MoveThreadInput
+	(*MoveThreadResult)(nil),            // 14: inline.MoveThreadResult
+	(*DeleteChatInput)(nil),             // 15: inline.DeleteChatInput
+	(*DeleteChatResult)(nil),            // 16: inline.DeleteChatResult
+	(*AddChatParticipantInput)(nil),     // 17: inline.AddChatParticipantInput
+	(*AddChatParticipantResult)(nil),    // 18: inline.AddChatParticipantResult
+	(*RemoveChatParticipantInput)(nil),  // 19: inline.RemoveChatParticipantInput
+	(*RemoveChatParticipantResult)(nil), // 20: inline.RemoveChatParticipantResult
+	(*SpaceMemberOptions)(nil),          // 21: inline.SpaceMemberOptions
+	(*SpaceAdminOptions)(nil),           // 22: inline.SpaceAdminOptions
+	(*SpaceMemberRole)(nil),             // 23: inline.SpaceMemberRole
+	(*InviteToSpaceInput)(nil),          // 24: inline.InviteToSpaceInput
+	(*InviteToSpaceResult)(nil),         // 25: inline.InviteToSpaceResult
+	(*DeleteMemberInput)(nil),           // 26: inline.DeleteMemberInput
+	(*DeleteMemberResult)(nil),          // 27: inline.DeleteMemberResult
+	(*UpdateMemberAccessInput)(nil),     // 28: inline.UpdateMemberAccessInput
+	(*UpdateMemberAccessResult)(nil),    // 29: inline.UpdateMemberAccessResult
+	(*TranslateMessagesInput)(nil),      // 30: inline.TranslateMessagesInput
+	(*MessageTranslation)(nil),          // 31: inline.MessageTranslation
+	(*TranslateMessagesResult)(nil),     // 32: inline.TranslateMessagesResult
+	(*UpdateBotProfileInput)(nil),       // 33: inline.UpdateBotProfileInput
+	(*UpdateBotProfileResult)(nil),      // 34: inline.UpdateBotProfileResult
+	(*BotCommand)(nil),                  // 35: inline.BotCommand
+	(*PeerBotCommands)(nil),             // 36: inline.PeerBotCommands
+	(*GetPeerBotCommandsInput)(nil),     // 37: inline.GetPeerBotCommandsInput
+	(*GetPeerBotCommandsResult)(nil),    // 38: inline.GetPeerBotCommandsResult
+	(*SetBotAvatarInput)(nil),           // 39: inline.SetBotAvatarInput
+	(*SetBotAvatarResult)(nil),          // 40: inline.SetBotAvatarResult
+	(*ClearBotAvatarInput)(nil),         // 41: inline.ClearBotAvatarInput
+	(*ClearBotAvatarResult)(nil),        // 42: inline.ClearBotAvatarResult
+	(*BotPresenceState)(nil),            // 43: inline.BotPresenceState
+	(*SetBotPresenceStateInput)(nil),    // 44: inline.SetBotPresenceStateInput
+	(*SetBotPresenceStateResult)(nil),   // 45: inline.SetBotPresenceStateResult
+	(*InputPeer)(nil),                   // 46: inline.InputPeer
+	(*Message)(nil),                     // 47: inline.Message
+	(*Update)(nil),                      // 48: inline.Update
+	(*Chat)(nil),                        // 49: inline.Chat
+	(*User)(nil),                        // 50: inline.User
 }
 var file_tools_proto_depIdxs = []int32{
-	25, // 0: inline.SearchMessagesInput.peer_id:type_name -> inline.InputPeer
-	26, // 1: inline.SearchMessagesResult.messages:type_name -> inline.Message
-	25, // 2: inline.ForwardMessagesInput.from_peer_id:type_name -> inline.InputPeer
-	25, // 3: inline.ForwardMessagesInput.to_peer_id:type_name -> inline.InputPeer
-	27, // 4: inline.ForwardMessagesResult.updates:type_name -> inline.Update
-	25, // 5: inline.PinMessageInput.peer_id:type_name -> inline.InputPeer
-	6,  // 6: inline.CreateChatInput.participants:type_name -> inline.InputChatParticipant
-	28, // 7: inline.CreateChatResult.chat:type_name -> inline.Chat
-	25, // 8: inline.DeleteChatInput.peer_id:type_name -> inline.InputPeer
-	19, // 9: inline.SpaceMemberRole.member:type_name -> inline.SpaceMemberOptions
-	20, // 10: inline.InviteToSpaceInput.role:type_name -> inline.SpaceMemberRole
-	29, // 11: inline.InviteToSpaceResult.user:type_name -> inline.User
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	46, // 0: inline.SearchMessagesInput.peer_id:type_name -> inline.InputPeer
+	47, // 1: inline.SearchMessagesResult.messages:type_name -> inline.Message
+	46, // 2: inline.ForwardMessagesInput.from_peer_id:type_name -> inline.InputPeer
+	46, // 3: inline.ForwardMessagesInput.to_peer_id:type_name -> inline.InputPeer
+	48, // 4: inline.ForwardMessagesResult.updates:type_name -> inline.Update
+	46, // 5: inline.PinMessageInput.peer_id:type_name -> inline.InputPeer
+	8,  // 6: inline.CreateChatInput.participants:type_name -> inline.InputChatParticipant
+	49, // 7: inline.CreateChatResult.chat:type_name -> inline.Chat
+	46, // 8: inline.DeleteChatInput.peer_id:type_name -> inline.InputPeer
+	21, // 9: inline.SpaceMemberRole.member:type_name -> inline.SpaceMemberOptions
+	22, // 10: inline.SpaceMemberRole.admin:type_name -> inline.SpaceAdminOptions
+	23, // 11: inline.InviteToSpaceInput.role:type_name -> inline.SpaceMemberRole
+	50, // 12: inline.InviteToSpaceResult.user:type_name -> inline.User
+	23, // 13: inline.UpdateMemberAccessInput.role:type_name -> inline.SpaceMemberRole
+	46, // 14: inline.TranslateMessagesInput.peer_id:type_name -> inline.InputPeer
+	31, // 15: inline.TranslateMessagesResult.translations:type_name -> inline.MessageTranslation
+	50, // 16: inline.PeerBotCommands.bot:type_name -> inline.User
+	35, // 17: inline.PeerBotCommands.commands:type_name -> inline.BotCommand
+	46, // 18: inline.GetPeerBotCommandsInput.peer_id:type_name -> inline.InputPeer
+	36, // 19: inline.GetPeerBotCommandsResult.bots:type_name -> inline.PeerBotCommands
+	0,  // 20: inline.SetBotAvatarInput.kind:type_name -> inline.SetBotAvatarInput.Kind
+	1,  // 21: inline.BotPresenceState.kind:type_name -> inline.BotPresenceState.Kind
+	46, // 22: inline.SetBotPresenceStateInput.peer_id:type_name -> inline.InputPeer
+	43, // 23: inline.SetBotPresenceStateInput.state:type_name -> inline.BotPresenceState
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_tools_proto_init() }
@@ -1428,21 +2599,29 @@ func file_tools_proto_init() {
 	file_tools_proto_msgTypes[15].OneofWrappers = []any{}
 	file_tools_proto_msgTypes[17].OneofWrappers = []any{}
 	file_tools_proto_msgTypes[21].OneofWrappers = []any{
+		(*SpaceMemberRole_Member)(nil),
+		(*SpaceMemberRole_Admin)(nil),
+	}
+	file_tools_proto_msgTypes[22].OneofWrappers = []any{
 		(*InviteToSpaceInput_UserId)(nil),
 		(*InviteToSpaceInput_Email)(nil),
 	}
+	file_tools_proto_msgTypes[31].OneofWrappers = []any{}
+	file_tools_proto_msgTypes[37].OneofWrappers = []any{}
+	file_tools_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tools_proto_rawDesc), len(file_tools_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   25,
+			NumEnums:      2,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_tools_proto_goTypes,
 		DependencyIndexes: file_tools_proto_depIdxs,
+		EnumInfos:         file_tools_proto_enumTypes,
 		MessageInfos:      file_tools_proto_msgTypes,
 	}.Build()
 	File_tools_proto = out.File

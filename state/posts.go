@@ -18,8 +18,22 @@ type Reply struct {
 	Nudge   bool       // it asks for attention, and needs no text
 	Notice  bool       // the bridge's own words, whose failure draws no further notice
 
+	Forwards []Forward  // instead of all that, messages to copy
+	Parts    []Outbound // if set, what it was split into ahead of the transaction
+
 	Agent     bool // the agent wrote it: its internal blocks are left out, and it finishes the chat's draft
 	EndsDraft bool // the turn is over, so a draft that no answer has finished is removed; it needs no text and no key
+}
+
+// Forward names a message to copy. Inline reuses ids, so its author and date belong to the name.
+type Forward struct {
+	From      Address `json:"from"`
+	MessageID int64   `json:"messageId"`
+	Author    int64   `json:"author"`
+	Date      int64   `json:"date"`
+
+	Tried bool  `json:"tried,omitempty"` // and the outcome is unknown
+	Head  int64 `json:"head,omitempty"`  // the last seq that the receiving chat had before that try
 }
 
 // MenuEntry is a command in the bot's menu.
@@ -70,9 +84,12 @@ type Outbound struct {
 
 	Entities json.RawMessage `json:"entities,omitempty"`
 	File     *Upload         `json:"file,omitempty"`
+	Forward  *Forward        `json:"forward,omitempty"`
 	Buttons  [][]Button      `json:"buttons,omitempty"`
 	Draft    *Draft          `json:"draft,omitempty"` // the draft that it replaces, or removes if it is Empty
 }
 
 // Empty reports that there is nothing to post.
-func (out *Outbound) Empty() bool { return out.Text == "" && out.File == nil && !out.Nudge }
+func (out *Outbound) Empty() bool {
+	return out.Text == "" && out.File == nil && out.Forward == nil && !out.Nudge
+}

@@ -128,7 +128,7 @@ func (w *world) pageThrough(from map[int64]int64) time.Duration {
 	w.check(err)
 	for chat, seq := range from {
 		pagers.Go(func() {
-			bucket := &pb.UpdateBucket{Type: &pb.UpdateBucket_Chat{Chat: &pb.UpdateBucketChat{PeerId: pb.ChatPeer(chat)}}}
+			bucket := pb.ChatBucket(pb.ChatPeer(chat))
 			for head := w.Head(chat); seq < head; {
 				result, err := c.Call(ctx, &pb.GetUpdatesInput{Bucket: bucket, StartSeq: seq, SeqEnd: seq + 1000})
 				if err != nil {

@@ -23,8 +23,11 @@ func (w *world) testMessages(t *testing.T) {
 	}
 	holds(t, w.act(t, chat, w.alice, "read", object{}), "the heron stands still")
 	holds(t, w.act(t, chat, w.alice, "search", object{"query": "heron"}), "the heron stands still")
-	w.act(t, chat, w.alice, "pin", object{"messageId": first, "target": chatTarget(chat)})
+	w.act(t, chat, w.alice, "pin", object{"messageId": first})
 	holds(t, w.act(t, chat, w.alice, "list-pins", object{}), "the heron stands still")
+	holds(t, w.turn(t, chat, w.alice, script("inline_translate", object{"messageIds": []string{first}, "language": "de"})).Result, "de: the heron")
+	holds(t, w.turn(t, chat, w.alice, script("inline_forward", object{"messageIds": []string{first}, "target": chatTarget(chat)})).Result, "posted")
+	w.Await(t, chat, "the heron stands still")
 
 	sent := w.act(t, chat, w.alice, "send", object{"message": "a first draft", "final": false})
 	lacks(t, sent, "Queued")
@@ -50,6 +53,16 @@ func (w *world) testThreads(t *testing.T) {
 	holds(t, w.turn(t, thread, w.alice, script("inline_parent_context", object{})).Result, "where shall we meet")
 }
 
+// workFile puts a file where the agent may send it from.
+func (w *world) workFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(w.home.Dir, "workspace", name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func (w *world) testFiles(t *testing.T) {
 	chat, content := w.group(), strings.Repeat("several chunks long\n", 30_000)
 	mark, id := w.ask(chat, w.alice, "", inlinetest.Attach(inlinetest.File{
@@ -61,10 +74,7 @@ func (w *world) testFiles(t *testing.T) {
 		t.Errorf("%s is not the file, in OpenClaw's store", path)
 	}
 
-	report := filepath.Join(w.home.Dir, "workspace", "report.txt")
-	if err := os.WriteFile(report, []byte("all is well"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	report := w.workFile(t, "report.txt", "all is well")
 	w.act(t, chat, w.alice, "upload-file", object{"media": report, "message": "the report"})
 	if got := w.Await(t, chat, "the report").File; got == nil || got.Name != "report.txt" || string(got.Data) != "all is well" {
 		t.Errorf("the file arrived as %+v", got)

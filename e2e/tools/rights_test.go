@@ -94,10 +94,30 @@ func (w *world) testHooks(t *testing.T) {
 	chat := w.group()
 	w.act(t, chat, w.owner, "send", object{"message": "REWRITE this"})
 	w.Await(t, chat, "rewritten this")
+	first := fmt.Sprint(w.Messages(chat)[0].ID)
+	w.act(t, chat, w.owner, "thread-create", object{"messageId": first, "message": "REWRITE opening"})
+	thread := w.Messages(chat)[0].Thread
+	w.Await(t, thread, "rewritten opening")
+	for action, c := range map[string]struct {
+		params object
+		in     int64
+	}{
+		"reply":        {object{"messageId": first}, chat},
+		"thread-reply": {object{"threadId": fmt.Sprint(thread)}, thread},
+		"upload-file":  {object{"media": w.workFile(t, "hooked.txt", "content")}, chat},
+		"edit":         {object{"messageId": fmt.Sprint(w.Posts(chat, "rewritten this")[0].ID)}, chat},
+	} {
+		c.params["message"] = "CANCEL " + action
+		holds(t, w.act(t, chat, w.owner, action, c.params), "cancelled")
+		c.params["message"] = "REWRITE by " + action
+		w.act(t, chat, w.owner, action, c.params)
+		w.Await(t, c.in, "rewritten by "+action)
+	}
+	holds(t, w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "CANCEL nudge"})).Result, "cancelled")
 	w.Say(chat, w.owner, "%%CANCEL")
 	w.home.Model.AwaitCall(t, "%%CANCEL")
 	w.bridge.Run(t, "catchup")
-	if len(w.Posts(chat, "CANCEL")) > 0 {
+	if len(w.Posts(chat, "CANCEL"))+len(w.Posts(thread, "CANCEL")) > 0 {
 		t.Error("a cancelled reply was posted")
 	}
 	w.Say(chat, w.owner, "/new")
@@ -125,10 +145,18 @@ func (w *world) testSwitches(t *testing.T) {
 	if removed, call := removeBob(w.owner); removed || slices.Contains(call.Tools, "inline_invite") {
 		t.Errorf("before it is allowed: removed %t, with %q", removed, call.Tools)
 	}
-	w.restart(t, object{"actions": object{"participants": true, "reactions": false, "read": false}})
+	answer := object{"messageId": fmt.Sprint(w.Posts(chat, "%%")[0].ID)}
+	holds(t, w.act(t, chat, w.owner, "delete", answer), "allowed values")
+	w.restart(t, object{"actions": object{"participants": true, "delete": true, "profile": true, "reactions": false, "read": false}})
 	defer w.restart(t, nil)
 	if removed, call := removeBob(w.alice); removed || slices.Contains(call.Tools, "inline_invite") {
 		t.Errorf("for a non-owner: removed %t, with %q", removed, call.Tools)
+	}
+	holds(t, w.act(t, chat, w.alice, "delete", answer), "allowed values")
+	holds(t, w.act(t, chat, w.owner, "delete", answer), "deleted")
+	holds(t, w.turn(t, chat, w.owner, script("inline_bot_commands", object{"commands": []string{"/brew makes tea"}})).Result, "brew")
+	if got := w.Commands(w.Bot); len(got) != 1 || got[0].Description != "makes tea" {
+		t.Errorf("the menu is %v", got)
 	}
 	removed, call := removeBob(w.owner)
 	if !removed {

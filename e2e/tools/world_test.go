@@ -43,7 +43,7 @@ func TestTools(t *testing.T) {
 	w.home = harness.NewHome(t, object{
 		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID)}},
 		"tools": object{
-			"alsoAllow": []string{"inline_invite"},
+			"alsoAllow": []string{"inline_invite", "inline_bot_commands"},
 			"message":   object{"crossContext": object{"allowWithinProvider": true}},
 		},
 		"plugins": object{

@@ -48,8 +48,14 @@ type Command struct {
 	Description string `json:"description"`
 }
 
-// Upload streams a file to Inline and returns its id among those of its kind. It waits and fails as Call does.
-func (c *Client) Upload(ctx context.Context, f File) (int64, error) {
+// Uploaded names a file that Inline has.
+type Uploaded struct {
+	ID       int64  // among those of its kind, as a message wants it
+	UniqueID string // as a profile wants it
+}
+
+// Upload streams a file to Inline. It waits and fails as Call does.
+func (c *Client) Upload(ctx context.Context, f File) (kept Uploaded, _ error) {
 	fields := [][2]string{{"type", f.Kind}}
 	switch seconds := [2]string{"duration", strconv.Itoa(f.Seconds)}; f.Kind {
 	case Video:
@@ -73,13 +79,13 @@ func (c *Client) Upload(ctx context.Context, f File) (int64, error) {
 		return io.MultiReader(bytes.NewReader(around[:head]), io.NewSectionReader(f.Content, 0, f.Content.Size()), bytes.NewReader(around[head:]))
 	})
 	if err != nil {
-		return 0, err
+		return kept, err
 	}
-	var id int64
-	if json.Unmarshal(ids[f.Kind+"Id"], &id) != nil || id == 0 {
-		return 0, &Error{Code: pb.RpcError_BAD_REQUEST, Message: "the answer names no " + f.Kind}
+	if json.Unmarshal(ids[f.Kind+"Id"], &kept.ID) != nil || kept.ID == 0 {
+		return kept, &Error{Code: pb.RpcError_BAD_REQUEST, Message: "the answer names no " + f.Kind}
 	}
-	return id, nil
+	_ = json.Unmarshal(ids["fileUniqueId"], &kept.UniqueID) // a message does without it
+	return kept, nil
 }
 
 // SetCommands replaces the bot's menu, which a bot cannot do over the socket. It waits and fails as Call does.

@@ -16,7 +16,7 @@ const (
 var userBucket = &pb.UpdateBucket{Type: &pb.UpdateBucket_User{User: &pb.UpdateBucketUser{}}}
 
 func chatBucket(id int64) *pb.UpdateBucket {
-	return &pb.UpdateBucket{Type: &pb.UpdateBucket_Chat{Chat: &pb.UpdateBucketChat{PeerId: pb.ChatPeer(id)}}}
+	return pb.ChatBucket(pb.ChatPeer(id))
 }
 
 // page covers the seqs after start, up to its Seq.

@@ -35,3 +35,21 @@ func (s *Server) sidecars(me *account, c *chat, updates []*pb.Update) *pb.Update
 	}
 	return &pb.UpdateSidecars{Users: s.encodeUsers(senders), Chats: []*pb.Chat{c.encode(me.ID)}}
 }
+
+// callAugust runs a method that the May server lacks. Only their schema is known, so they just keep what they are given.
+func (s *Server) callAugust(me *account, rpc *pb.RpcCall) (out *pb.RpcResult, known bool, err error) {
+	switch out = (&pb.RpcResult{}); rpc.GetMethod() {
+	case pb.Method_SET_BOT_AVATAR:
+		me.looks.Avatar, err = s.fileOf(rpc.GetSetBotAvatar().GetFileUniqueId())
+		out.Result = &pb.RpcResult_SetBotAvatar{SetBotAvatar: &pb.SetBotAvatarResult{}}
+	case pb.Method_CLEAR_BOT_AVATAR:
+		me.looks.Avatar = nil
+		out.Result = &pb.RpcResult_ClearBotAvatar{ClearBotAvatar: &pb.ClearBotAvatarResult{}}
+	case pb.Method_SET_BOT_PRESENCE_STATE:
+		me.looks.Presence = rpc.GetSetBotPresenceState().GetState()
+		out.Result = &pb.RpcResult_SetBotPresenceState{SetBotPresenceState: &pb.SetBotPresenceStateResult{}}
+	default:
+		return nil, false, nil
+	}
+	return out, true, err
+}

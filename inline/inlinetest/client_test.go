@@ -205,7 +205,7 @@ func sending(chat int64, text string, randomID int64) *pb.SendMessageInput {
 }
 
 func window(chat, start, end int64) *pb.GetUpdatesInput {
-	bucket := &pb.UpdateBucket{Type: &pb.UpdateBucket_Chat{Chat: &pb.UpdateBucketChat{PeerId: inputChat(chat)}}}
+	bucket := pb.ChatBucket(inputChat(chat))
 	return &pb.GetUpdatesInput{Bucket: bucket, StartSeq: start, SeqEnd: end}
 }
 

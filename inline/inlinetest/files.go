@@ -30,7 +30,10 @@ var maxFileSize = map[FileKind]int64{Photo: 40e6, Video: 200e6, Document: 200e6,
 
 var photoExtensions = []string{".jpg", ".jpeg", ".png", ".gif"}
 
-const urlLifetime = 7 * 24 * time.Hour
+const (
+	urlLifetime    = 7 * 24 * time.Hour
+	uniqueIDFormat = "IN%020d"
+)
 
 // File is a message's attachment.
 type File struct {
@@ -127,7 +130,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	unlock := s.change()
 	u := s.keep(f)
 	unlock()
-	result := object{"fileUniqueId": fmt.Sprintf("IN%020d", u.id), string(f.Kind) + "Id": u.id}
+	result := object{"fileUniqueId": fmt.Sprintf(uniqueIDFormat, u.id), string(f.Kind) + "Id": u.id}
 	writeJSON(w, http.StatusOK, object{"ok": true, "result": result})
 }
 

@@ -54,10 +54,26 @@ func (s *Server) forward(me *account, in *pb.ForwardMessagesInput) (*pb.RpcResul
 			return nil, errMessage
 		}
 		copied := &message{chat: to, from: me.ID, date: s.date(), text: m.text, entities: m.entities, file: m.file}
+		copied.forwarded = m.forwarded || !from.isDM() || m.from != me.ID
 		s.post(copied, peerOf(in.ToPeerId), nil)
 		out.Updates = append(out.Updates, newMessage(s.brief(copied, me.ID, peerOf(in.ToPeerId))))
 	}
 	return &pb.RpcResult_ForwardMessages{ForwardMessages: out}, nil
+}
+
+// translate stands in for a model by putting the language in front. Like the real one, it does not check access.
+func (s *Server) translate(me *account, in *pb.TranslateMessagesInput) (*pb.RpcResult_TranslateMessages, error) {
+	c := s.find(me.ID, in.PeerId)
+	if c == nil || len(in.MessageIds) == 0 {
+		return nil, errInternal
+	}
+	out := &pb.TranslateMessagesResult{}
+	for _, id := range in.MessageIds {
+		if m := byID(c.messages, id); m != nil {
+			out.Translations = append(out.Translations, &pb.MessageTranslation{MessageId: id, Translation: in.Language + ": " + m.text})
+		}
+	}
+	return &pb.RpcResult_TranslateMessages{TranslateMessages: out}, nil
 }
 
 func (s *Server) pinMessage(me *account, in *pb.PinMessageInput) (*pb.RpcResult_PinMessage, error) {
@@ -103,7 +119,7 @@ func (s *Server) updateChatInfo(me *account, in *pb.UpdateChatInfoInput) (*pb.Rp
 	return &pb.RpcResult_UpdateChatInfo{UpdateChatInfo: &pb.UpdateChatInfoResult{}}, nil
 }
 
-// deleteChat lets a chat's creator do so. Nobody is a space's admin here.
+// deleteChat lets a chat's creator do so. The rights of a space's admins are left out.
 func (s *Server) deleteChat(me *account, in *pb.DeleteChatInput) (*pb.RpcResult_DeleteChat, error) {
 	switch c := s.find(me.ID, in.PeerId); {
 	case c == nil:

@@ -13,7 +13,7 @@ type message struct {
 	rev                               int64
 	randomID                          *int64
 	seq                               int32 // of its new_message; if it has none, the chat's next seq at the time
-	silent, service, nudge            bool
+	silent, service, nudge, forwarded bool
 	text                              string
 	entities                          []*pb.MessageEntity
 	actions                           *pb.MessageActions
@@ -40,6 +40,9 @@ func (s *Server) brief(m *message, user int64, peer *pb.Peer) *pb.Message {
 	}
 	if m.nudge {
 		out.Media = &pb.MessageMedia{Media: &pb.MessageMedia_Nudge{Nudge: &pb.MessageNudge{}}}
+	}
+	if m.forwarded {
+		out.FwdFrom = &pb.MessageFwdHeader{}
 	}
 	if m.service {
 		out.ServiceMessage = withUnknownField(&pb.MessageService{}, pinnedMessageEvent)

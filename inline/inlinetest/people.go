@@ -62,7 +62,7 @@ func (s *Server) RotateToken(u User) string {
 // AddSpace makes a space and returns its id. Its first members are there from the start, with no update.
 func (s *Server) AddSpace(name string, members ...User) int64 {
 	defer s.change()()
-	sp := &space{id: int64(len(s.spaces)) + 1, name: name, date: s.date(), members: s.rosterOf(members)}
+	sp := &space{id: int64(len(s.spaces)) + 1, name: name, date: s.date(), members: s.rosterOf(members), roles: map[int64]*pb.SpaceMemberRole{}}
 	s.spaces = append(s.spaces, sp)
 	return sp.id
 }
@@ -82,6 +82,10 @@ func (s *Server) AddMember(space int64, u User) {
 	if sp.members.has(a.ID) {
 		must(fmt.Errorf("user %d is in space %d already", a.ID, space))
 	}
+	s.addMember(sp, a)
+}
+
+func (s *Server) addMember(sp *space, a *account) {
 	sp.members[a.ID] = s.date()
 	s.tell(a, &pb.Update{Update: &pb.Update_JoinSpace{JoinSpace: &pb.UpdateJoinSpace{Space: sp.encode(), Member: sp.member(a.ID)}}})
 	s.publishInSpace(sp, &pb.Update{
@@ -92,11 +96,15 @@ func (s *Server) AddMember(space int64, u User) {
 // RemoveMember takes a user out of a space and all its chats.
 func (s *Server) RemoveMember(space int64, u User) {
 	defer s.change()()
-	sp, a := s.mustSpace(space), s.mustUser(u)
-	gone := &pb.Update{Update: &pb.Update_SpaceMemberDelete{SpaceMemberDelete: &pb.UpdateSpaceMemberDelete{SpaceId: space, UserId: a.ID}}}
+	s.removeMember(s.mustSpace(space), s.mustUser(u))
+}
+
+func (s *Server) removeMember(sp *space, a *account) {
+	gone := &pb.Update{Update: &pb.Update_SpaceMemberDelete{SpaceMemberDelete: &pb.UpdateSpaceMemberDelete{SpaceId: sp.id, UserId: a.ID}}}
 	s.publishInSpace(sp, gone)
 	s.store(&a.bucket, fixed(gone))
 	delete(sp.members, a.ID)
+	delete(sp.roles, a.ID)
 	for _, c := range s.chats {
 		if c != nil && c.space == sp {
 			delete(c.participants, a.ID)

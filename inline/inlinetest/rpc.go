@@ -122,9 +122,28 @@ func (s *Server) call(c *session, rpc *pb.RpcCall) (*pb.RpcResult, error) {
 		out.Result, err = run(me, rpc.GetAddChatParticipant(), s.addChatParticipant)
 	case pb.Method_REMOVE_CHAT_PARTICIPANT:
 		out.Result, err = run(me, rpc.GetRemoveChatParticipant(), s.removeChatParticipant)
+	case pb.Method_TRANSLATE_MESSAGES:
+		out.Result, err = run(me, rpc.GetTranslateMessages(), s.translate)
+	case pb.Method_INVITE_TO_SPACE:
+		out.Result, err = run(me, rpc.GetInviteToSpace(), s.invite)
+	case pb.Method_DELETE_MEMBER:
+		out.Result, err = run(me, rpc.GetDeleteMember(), s.deleteMember)
+	case pb.Method_UPDATE_MEMBER_ACCESS:
+		out.Result, err = run(me, rpc.GetUpdateMemberAccess(), s.updateMemberAccess)
+	case pb.Method_MOVE_THREAD:
+		out.Result, err = run(me, rpc.GetMoveThread(), s.moveThread)
+	case pb.Method_UPDATE_BOT_PROFILE:
+		out.Result, err = run(me, rpc.GetUpdateBotProfile(), s.updateBotProfile)
+	case pb.Method_GET_PEER_BOT_COMMANDS:
+		out.Result, err = run(me, rpc.GetGetPeerBotCommands(), s.getPeerBotCommands)
 	case setBotCommands:
 		err = errUser
 	default:
+		if s.august {
+			if out, known, err := s.callAugust(me, rpc); known {
+				return out, err
+			}
+		}
 		err = refusal{pb.RpcError_BAD_REQUEST, fmt.Sprintf("Unsupported RPC method: %d", rpc.GetMethod()), 400}
 	}
 	return out, err

@@ -39,6 +39,7 @@ type account struct {
 	User
 	bucket   bucket
 	commands []Command
+	looks    Looks
 	toasts   map[int64]string // answers to button presses, by interaction
 }
 
@@ -60,13 +61,20 @@ type space struct {
 	id, date int64
 	name     string
 	members  roster
+	roles    map[int64]*pb.SpaceMemberRole // of those who are not plain members
 	bucket   bucket
 }
 
 func (sp *space) encode() *pb.Space { return &pb.Space{Id: sp.id, Name: sp.name, Date: sp.date} }
 
 func (sp *space) member(user int64) *pb.Member {
-	return &pb.Member{SpaceId: sp.id, UserId: user, Date: sp.members[user]}
+	out := &pb.Member{SpaceId: sp.id, UserId: user, Date: sp.members[user], Role: pb.Member_MEMBER.Enum(), CanAccessPublicChats: true}
+	if role := sp.roles[user]; role.GetAdmin() != nil {
+		out.Role = pb.Member_ADMIN.Enum()
+	} else if role != nil {
+		out.CanAccessPublicChats = role.GetMember().GetCanAccessPublicChats()
+	}
+	return out
 }
 
 type chat struct {

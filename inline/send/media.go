@@ -62,9 +62,9 @@ func (s *Sender) upload(ctx context.Context, out *state.Outbound) error {
 		return errors.New("the file is empty")
 	}
 	for _, form := range forms(io.NewSectionReader(file, 0, info.Size()), *out.File) {
-		var id int64
-		if err = persist(ctx, maxTries, func() (err error) { id, err = s.server.Upload(ctx, form); return err }); err == nil {
-			out.File.Kind, out.File.ID = form.Kind, id
+		var kept client.Uploaded
+		if err = persist(ctx, maxTries, func() (err error) { kept, err = s.server.Upload(ctx, form); return err }); err == nil {
+			out.File.Kind, out.File.ID = form.Kind, kept.ID
 			return s.opts.Store.Update(func(tx *state.Tx) { tx.PutOutbound(out) })
 		} else if !client.Permanent(err) {
 			break

@@ -20,7 +20,7 @@ var commandName = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
 
 // PublishCommands sets the bot's command menu in the background. A newer menu replaces one that still waits.
 func (s *Sender) PublishCommands(commands []state.MenuEntry) {
-	for menu := fitMenu(commands); ; {
+	for menu := FitMenu(commands); ; {
 		select {
 		case s.menu <- menu:
 			return
@@ -29,8 +29,8 @@ func (s *Sender) PublishCommands(commands []state.MenuEntry) {
 	}
 }
 
-// fitMenu leaves out a name that Inline cannot list: cut short or respelt, it would be no command at all.
-func fitMenu(entries []state.MenuEntry) []client.Command {
+// FitMenu leaves out a name that Inline cannot list: cut short or respelt, it would be no command at all.
+func FitMenu(entries []state.MenuEntry) []client.Command {
 	menu := []client.Command{}
 	for _, e := range entries {
 		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(e.Name), "/"))

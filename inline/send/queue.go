@@ -20,15 +20,23 @@ const (
 	chooseMore = "More choices:"
 )
 
-// Queue puts a reply in the outbox, in as many parts as it needs. A key that was queued before is ignored.
-func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
+// Split converts a reply and cuts it into messages. Queue does so itself if need be, but all chats wait for a transaction.
+func (s *Sender) Split(r state.Reply) state.Reply {
+	if r.Parts != nil {
+		return r
+	}
 	if r.Agent {
 		r.Text = richtext.Visible(r.Text, false)
 	}
-	parts := s.compose(r)
-	if len(parts) > 0 && !r.Notice && s.opts.Logbook != nil {
-		parts[len(parts)-1].Whole = r.Text
+	if r.Parts = s.compose(r); len(r.Parts) > 0 && !r.Notice && s.opts.Logbook != nil {
+		r.Parts[len(r.Parts)-1].Whole = r.Text
 	}
+	return r
+}
+
+// Queue puts a reply in the outbox, in as many parts as it needs. A key that was queued before is ignored.
+func (s *Sender) Queue(tx *state.Tx, r state.Reply) {
+	parts := s.Split(r).Parts
 	if len(parts) > 0 && !tx.Offer(r.Key) {
 		tx.DeclineFile(r.File)
 		return
@@ -71,6 +79,9 @@ func (s *Sender) compose(r state.Reply) (parts []state.Outbound) {
 	for _, text := range s.layOut(r.Text, plain, s.opts.AtParagraphs && !r.Notice, lines...) {
 		parts = append(parts, state.Outbound{})
 		setText(&parts[len(parts)-1], text)
+	}
+	for _, forward := range r.Forwards {
+		parts = append(parts, state.Outbound{Forward: &forward})
 	}
 	switch {
 	case len(parts) > 0:

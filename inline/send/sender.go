@@ -2,7 +2,6 @@
 package send
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +52,7 @@ type Options struct {
 type link interface {
 	client.Caller
 	CallOnce(ctx context.Context, input proto.Message) (*pb.RpcResult, error)
-	Upload(ctx context.Context, file client.File) (int64, error)
+	Upload(ctx context.Context, file client.File) (client.Uploaded, error)
 	SetCommands(ctx context.Context, commands []client.Command) error
 }
 
@@ -148,6 +147,8 @@ func (s *Sender) deliver(ctx context.Context, out *state.Outbound) error {
 		out.ReplyTo = quoted.IDs[0]
 	}
 	switch {
+	case out.Forward != nil:
+		return s.forward(ctx, out)
 	case out.Draft == nil:
 		return s.post(ctx, out)
 	case out.Empty():
@@ -175,25 +176,34 @@ func (s *Sender) settle(tx *state.Tx, out *state.Outbound) {
 }
 
 func (s *Sender) post(ctx context.Context, out *state.Outbound) error {
-	var hasChat bool
-	if err := cmp.Or(s.upload(ctx, out), s.opts.Store.View(func(tx *state.Tx) { _, hasChat = tx.DirectChat(out.To.User) })); err != nil {
+	if err := s.upload(ctx, out); err != nil {
 		return err
 	}
 	input, tries := sendInput(out), uint64(maxTries)
 	if out.Notice {
 		tries = noticeTries
 	}
-	return persist(ctx, tries, func() (err error) {
-		if out.To.User != 0 && !hasChat { // a send fails until the DM exists, and this creates it
-			_, err = s.server.Call(ctx, &pb.GetChatInput{PeerId: input.GetPeerId()})
-		}
-		if err != nil {
+	return persist(ctx, tries, func() error {
+		if err := s.openDM(ctx, out.To); err != nil {
 			return err
 		}
 		result, err := s.server.Call(ctx, input)
 		out.Posted = postedID(result)
 		return err
 	})
+}
+
+// openDM creates a DM that may not exist yet, since a send would fail until it does.
+func (s *Sender) openDM(ctx context.Context, to state.Address) error {
+	if to.User == 0 {
+		return nil
+	}
+	var known bool
+	err := s.opts.Store.View(func(tx *state.Tx) { _, known = tx.DirectChat(to.User) })
+	if err == nil && !known {
+		_, err = s.server.Call(ctx, &pb.GetChatInput{PeerId: Peer(to)})
+	}
+	return err
 }
 
 // persist repeats what the server fails at, within tries and patience.
@@ -228,6 +238,9 @@ func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 		if out.Key != refused.Key {
 			break
 		}
+		if out.Forward != nil { // other messages come next, and must not pass for its copy
+			out.Forward.Tried = false
+		}
 		rest = append(rest, out)
 	}
 	if len(rest) == 0 || rest[0].ID != refused.ID {
@@ -236,7 +249,9 @@ func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 	s.opts.Log.Warn("parked a message that Inline refused", "to", refused.To, "error", refusal)
 	s.parked.Add(1)
 	what := "an answer"
-	if refused.Part > 0 {
+	if refused.Forward != nil {
+		what, rest = "a forwarded message", rest[:1] // the others stand on their own
+	} else if refused.Part > 0 {
 		what = "the rest of that answer"
 	}
 	if refused.File != nil && !client.NoAccess(refusal) {

@@ -35,6 +35,7 @@ type entry struct {
 	Handle string        `json:"handle,omitempty"`
 	Bot    bool          `json:"bot,omitempty"`
 	Space  string        `json:"space,omitempty"`
+	Role   string        `json:"role,omitempty"`  // in a space
 	Parent state.Address `json:"parent,omitzero"` // of a thread
 
 	firstName string

@@ -66,8 +66,23 @@ func (p params) text(name string) string { return strings.TrimSpace(scalar(p.raw
 
 func (p params) flag(name string) bool { return strings.EqualFold(p.text(name), "true") }
 
-func (p params) list(name string) []string {
-	items := strings.Split(p.text(name), ",")
+// list reads values that hold no comma, which may therefore separate them.
+func (p params) list(name string) []string { return nonBlank(strings.Split(p.text(name), ",")) }
+
+// items reads a list of texts.
+func (p params) items(name string) []string {
+	values, isList := p.raw(name).([]any)
+	if !isList {
+		return nonBlank(strings.Split(p.text(name), "\n"))
+	}
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = scalar(v)
+	}
+	return nonBlank(texts)
+}
+
+func nonBlank(items []string) []string {
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])
 	}

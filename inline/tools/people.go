@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -117,8 +116,8 @@ func (c *call) members(ctx context.Context) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		users, err := c.spaceMembers(ctx, space)
-		return c.page("members", userEntries(users)), err
+		people, err := c.withRoles(ctx, space)
+		return c.page("members", people), err
 	}
 	p, err := c.target(ctx)
 	if err != nil {
@@ -155,46 +154,4 @@ func (c *call) removeParticipant(ctx context.Context) (any, error) {
 		_, err = c.change(ctx, &pb.RemoveChatParticipantInput{ChatId: p.to.Chat, UserId: &who.ID.User})
 	}
 	return object{"chat": p.to, "removed": who}, err
-}
-
-func (c *call) neededSpace(ctx context.Context) (int64, error) {
-	space, err := c.space(ctx)
-	if err == nil && space == 0 {
-		err = errors.New("this turn's chat is in no space, so name one (guildId, for the message tool)")
-	}
-	return space, err
-}
-
-func (c *call) kick(ctx context.Context) (any, error) {
-	space, err := c.neededSpace(ctx)
-	if err != nil {
-		return nil, err
-	}
-	who, err := c.person(ctx, c.params.text("userId"))
-	if err == nil {
-		_, err = c.reshape(ctx, &pb.DeleteMemberInput{SpaceId: space, UserId: who.ID.User})
-	}
-	return object{"space": space, "removed": who}, err
-}
-
-func (c *call) invite(ctx context.Context) (any, error) {
-	space, err := c.neededSpace(ctx)
-	if err != nil {
-		return nil, err
-	}
-	input := &pb.InviteToSpaceInput{SpaceId: space, Role: &pb.SpaceMemberRole{Member: &pb.SpaceMemberOptions{CanAccessPublicChats: true}}}
-	switch user, email := c.params.text("userId"), c.params.text("email"); {
-	case (user == "") == (email == ""):
-		return nil, errors.New("give either userId or email")
-	case email != "":
-		input.Via = &pb.InviteToSpaceInput_Email{Email: email}
-	default:
-		who, err := c.person(ctx, user)
-		if err != nil {
-			return nil, err
-		}
-		input.Via = &pb.InviteToSpaceInput_UserId{UserId: who.ID.User}
-	}
-	result, err := c.reshape(ctx, input)
-	return object{"space": space, "invited": userEntry(result.GetInviteToSpace().GetUser())}, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -270,21 +271,56 @@ func (c *call) beforeAnchor(ctx context.Context, thread, parent place, anchor in
 }
 
 func (c *call) download(ctx context.Context) (any, error) {
-	m, err := c.visibleMessage(ctx)
+	a, content, err := c.openFile(ctx, c.opts.MediaMax)
 	if err != nil {
 		return nil, err
 	}
-	a, limit := c.opts.Attachment(m.Message), c.opts.MediaMax
-	if a == nil || a.URL == "" {
-		return nil, fmt.Errorf("message %d has no file", m.id)
-	} else if a.Size > limit {
-		return nil, fmt.Errorf("the file has %s, and mediaMaxMb allows %s", humanize.IBytes(uint64(a.Size)), humanize.IBytes(uint64(limit)))
-	}
-	if c.result.File, err = c.opts.Server.Download(ctx, a.URL, limit); err != nil {
-		return nil, fmt.Errorf("the file could not be fetched (%w)", err)
-	}
-	c.result.FileName, c.result.FileMIME = a.Name, a.MIME
+	c.result.File, c.result.FileName, c.result.FileMIME = content, a.Name, a.MIME
 	return object{"kind": a.Kind, "name": clip(a.Name, maxName), "size": a.Size}, nil
+}
+
+// openFile begins to fetch the file of the call's message.
+func (c *call) openFile(ctx context.Context, limit int64) (*state.Attachment, io.ReadCloser, error) {
+	m, err := c.visibleMessage(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	a := c.opts.Attachment(m.Message)
+	if a == nil || a.URL == "" {
+		return nil, nil, fmt.Errorf("message %d has no file", m.id)
+	} else if a.Size > limit {
+		return nil, nil, fmt.Errorf("the file has %s, and the limit is %s (see mediaMaxMb)", humanize.IBytes(uint64(a.Size)), humanize.IBytes(uint64(limit)))
+	}
+	content, err := c.opts.Server.Download(ctx, a.URL, limit)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the file could not be fetched (%w)", err)
+	}
+	return a, content, nil
+}
+
+// translate fetches the messages first, since Inline would translate those of any chat for anyone.
+func (c *call) translate(ctx context.Context) (any, error) {
+	p, err := c.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := c.listed(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	input := &pb.TranslateMessagesInput{PeerId: messages[0].in.peer(), Language: c.params.text("language")}
+	for _, m := range messages {
+		if m.in.to != messages[0].in.to {
+			return nil, errors.New("those messages are in different chats; name those of one chat at a time")
+		}
+		input.MessageIds = append(input.MessageIds, m.id)
+	}
+	result, err := c.askWithin(ctx, longPatience, input)
+	texts := map[string]string{}
+	for _, t := range result.GetTranslateMessages().GetTranslations() {
+		texts[idText(t.GetMessageId())] = clip(t.GetTranslation(), maxPage/len(messages))
+	}
+	return object{"translations": texts}, err
 }
 
 func (c *call) reactions(ctx context.Context) (any, error) {

@@ -19,7 +19,10 @@ import (
 // agentKey is what the outbox puts before the name that a send gave the agent.
 const agentKey = "agent/"
 
-const receiptPoll = 25 * time.Millisecond
+const (
+	receiptPoll = 25 * time.Millisecond
+	maxListed   = 20
+)
 
 // messageName is an id, alone or as the bridge showed it to OpenClaw.
 var messageName = regexp.MustCompile(`^(anchor-)?([1-9]\d{0,9})(-.*)?$`)
@@ -124,6 +127,33 @@ func (c *call) fetch(ctx context.Context, p place, written string) (message, err
 	return message{found[0], r}, nil
 }
 
+// listed fetches the messages of a call that takes several, which the agent must be allowed to see.
+func (c *call) listed(ctx context.Context, p place) (all []message, _ error) {
+	names := c.params.list("messageIds")
+	if len(names) == 0 || len(names) > maxListed {
+		return nil, fmt.Errorf("name from 1 to %d messages at a time", maxListed)
+	}
+	for _, name := range names {
+		m, err := c.fetch(ctx, p, name)
+		if err == nil {
+			err = c.mustSee(ctx, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+		for _, id := range m.parts[min(1, len(m.parts)):] {
+			part, err := c.fetch(ctx, m.in, idText(id))
+			if err != nil {
+				return nil, err
+			} else if part.GetFromId() == c.bot { // or else the id has been reused
+				all = append(all, part)
+			}
+		}
+	}
+	return all, nil
+}
+
 // changeable is message for a call that alters it. A thread's anchor is in the parent chat, and so may be out of reach.
 func (c *call) changeable(ctx context.Context) (message, error) {
 	m, err := c.message(ctx)
@@ -141,7 +171,7 @@ func (c *call) replaceable(ctx context.Context) (message, error) {
 	case len(m.parts) > 1: // only one of them would change
 		err = fmt.Errorf("that was posted as the messages %v; name them one at a time", m.parts)
 	case len(m.GetActions().GetRows()) > 0 && !c.Owner: // it may ask an owner for approval
-		err = errors.New("a message with buttons can be edited or deleted only for an owner")
+		err = errors.New("a message with buttons can be edited only for an owner")
 	}
 	return m, err
 }

@@ -34,7 +34,7 @@ type tool struct {
 var table = []tool{
 	{name: "send", group: "send", effect: writes, takes: "target threadId replyTo", run: (*call).destination,
 		about: "Check where a message may go. The plugin then queues it."},
-	{name: "upload-file", group: "send", effect: writes, takes: "target threadId replyTo", run: (*call).destination,
+	{name: "upload-file", group: "send", effect: writes, takes: "target threadId replyTo message", run: (*call).destination,
 		about: "Check where a file may go. The plugin then queues it."},
 	{name: "reply", group: "reply", effect: writes, takes: "target messageId! message! silent", run: (*call).reply,
 		about: "Post a message that quotes another."},
@@ -56,8 +56,8 @@ var table = []tool{
 		about: "Find the messages of one chat that hold every word of a query."},
 	{name: "edit", group: "edit", effect: writes, takes: "target messageId! message!", run: (*call).edit,
 		about: "Replace the text of a message of the bot's."},
-	{name: "delete", group: "delete", effect: writes, takes: "target messageId!", run: (*call).deleteMessage,
-		about: "Delete a message of the bot's."},
+	{name: "delete", group: "delete", effect: guarded, takes: "target messageId!", run: (*call).deleteMessage,
+		about: "Delete a message."},
 	{name: "pin", group: "pins", effect: writes, takes: "target messageId!", run: (*call).pin,
 		about: "Pin a message."},
 	{name: "unpin", group: "pins", effect: writes, takes: "target messageId!", run: (*call).pin,
@@ -94,13 +94,27 @@ var table = []tool{
 	{name: "inline_parent_context", group: "read", takes: "target before limit", run: (*call).parentContext,
 		about: "In an Inline thread, read the message that it was opened on and what was said before that in the parent chat."},
 	{name: "inline_members", group: "read", takes: "target space query limit", run: (*call).members,
-		about: "List the people of an Inline chat (by default this one) or of a space, with their ids and usernames."},
+		about: "List the people of an Inline chat (by default this one) or of a space, with their ids and usernames, and their roles in a space."},
 	{name: "inline_nudge", group: "send", effect: writes, takes: "target message", run: (*call).nudge,
 		about: "Send a nudge in Inline: a message that asks for attention at once. Use it only when asked to, or when it is urgent."},
 	{name: "inline_forward", group: "send", effect: writes, takes: "target! source messageIds!", run: (*call).forward,
 		about: "Forward Inline messages, with their files and their authors' names, to another chat or person."},
 	{name: "inline_invite", group: "participants", effect: guarded, takes: "space userId email", run: (*call).invite,
 		about: "Invite a person to an Inline space as a member, by user id or e-mail address. The bot must be allowed to invite there."},
+	{name: "inline_set_role", group: "permissions", effect: guarded, takes: "space userId! role!", run: (*call).setRole,
+		about: "Change what a person may do in an Inline space. The bot must be an admin there."},
+	{name: "inline_translate", group: "translate", takes: "target messageIds! language!", run: (*call).translate,
+		about: "Get Inline's own translation of messages, the one that its apps show."},
+	{name: "inline_typing", group: "presence", effect: writes, takes: "target activity!", run: (*call).typing,
+		about: "Show in an Inline chat, for a few seconds, what the bot is doing. Typing during your turn is shown without this."},
+	{name: "inline_bot_presence", group: "presence", effect: writes, takes: "target mood! message", run: (*call).presence,
+		about: "Set the pose of the bot's animated character in an Inline chat, with a message of up to 30 characters as its thought bubble."},
+	{name: "inline_update_profile", group: "profile", effect: guarded, takes: "name target messageId", run: (*call).updateProfile,
+		about: "Change the bot's name in Inline, or make the picture of a message its profile photo."},
+	{name: "inline_bot_avatar", group: "profile", effect: guarded, takes: "name topic target messageId remove", run: (*call).avatar,
+		about: "Give the bot an animated character in Inline, from the Codex sprite sheet that a message holds as a file, or remove it."},
+	{name: "inline_bot_commands", group: "profile", effect: guarded, takes: "target commands remove", run: (*call).commands,
+		about: "Replace or empty the bot's command menu in Inline until the bridge next publishes OpenClaw's. Otherwise, list the menus of a group's bots."},
 }
 
 // Schema is as much of JSON Schema as the parameters need.
@@ -133,9 +147,14 @@ var parameters = map[string]Schema{
 	"email":       text("An e-mail address."),
 	"space":       text("A space's id or name."),
 	"guildId":     text("A space's id or name. By default this chat's space."),
-	"name":        text("The chat's title."),
+	"name":        text("The new name."),
+	"role":        text("One of admin, member, and guest: a member who cannot enter public chats."),
+	"language":    text("A language's code, such as en or de."),
+	"activity":    text("One of typing, uploading_photo, uploading_document, uploading_video, recording_voice and none."),
+	"mood":        text("One of idle, happy, waving, jumping, waiting, running, review, failed and hidden."),
+	"commands":    {Type: "array", Items: &Schema{Type: "string"}, Description: `The menu's entries, each like "/name what it does".`},
 	"threadName":  text("The thread's title."),
-	"topic":       text("What the chat is for."),
+	"topic":       text("A short description."),
 	"kind":        text("user or group."),
 	"silent":      {Type: "boolean", Description: "Notify nobody."},
 	"remove":      {Type: "boolean", Description: "Remove it instead."},
@@ -148,7 +167,8 @@ type Declaration struct {
 	Group       string  `json:"group"`
 	Description string  `json:"description,omitempty"`
 	Parameters  *Schema `json:"parameters,omitempty"`
-	Optional    bool    `json:"optional"` // for owners, and off until actions.<group> is true
+	Optional    bool    `json:"optional"`         // for owners, and off until actions.<group> is true
+	Speaks      bool    `json:"speaks,omitempty"` // people get to see its message parameter
 }
 
 // Catalog is all that the plugin declares.
@@ -161,6 +181,7 @@ type Catalog struct {
 func Declarations() (c Catalog) {
 	for _, t := range table {
 		d := Declaration{Name: t.name, Group: t.group, Optional: t.effect == guarded}
+		_, d.Speaks = t.schema().Properties["message"]
 		switch {
 		case t.unlisted:
 		case t.standsAlone():

@@ -23,10 +23,15 @@ import (
 	"inline-bridge/state"
 )
 
-// patience is how long one call to Inline, or a queued message, is waited for.
-const patience = 5 * time.Second
+const (
+	patience     = 5 * time.Second  // for one call to Inline, or a queued message
+	longPatience = 20 * time.Second // for a translation or a picture
+)
 
-var errOutage = errors.New("there is no answer from Inline just now, so nothing was done; try again later")
+var (
+	errOutage     = errors.New("there is no answer from Inline just now, so nothing was done; try again later")
+	errUnanswered = errors.New("no answer came from Inline, so it is unknown whether that was done; look before you try again")
+)
 
 // Options configures Tools.
 type Options struct {
@@ -128,7 +133,11 @@ func (c *call) name() string {
 
 // ask makes a call that is safe to repeat.
 func (c *call) ask(ctx context.Context, input proto.Message) (*pb.RpcResult, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	return c.askWithin(ctx, patience, input)
+}
+
+func (c *call) askWithin(ctx context.Context, limit time.Duration, input proto.Message) (*pb.RpcResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	result, err := c.opts.Server.Call(ctx, input)
 	if err != nil {
@@ -146,7 +155,7 @@ func (c *call) change(ctx context.Context, input proto.Message) (*pb.RpcResult, 
 	defer cancel()
 	result, err := c.opts.Server.CallOnce(ctx, input)
 	if err != nil {
-		return nil, explain(err, errors.New("no answer came from Inline, so it is unknown whether that was done; look before you try again"))
+		return nil, explain(err, errUnanswered)
 	}
 	return result, nil
 }
@@ -174,6 +183,8 @@ func explain(err, unanswered error) error {
 		return unanswered
 	case client.NoAccess(err):
 		return fmt.Errorf("there is no such chat or space in Inline, or the bot may not do that there (%w)", err)
+	case strings.HasPrefix(refusal.Message, "Unsupported RPC method"):
+		return errors.New("this Inline server does not have that feature, so nothing was done")
 	case refusal.Code == pb.RpcError_INTERNAL_ERROR:
 		return fmt.Errorf("that failed in Inline, which does not say why, nor whether part of it was done (%w)", err)
 	}

@@ -13,10 +13,7 @@ import (
 	"inline-bridge/state"
 )
 
-const (
-	maxEmoji    = 64 // bytes
-	maxForwards = 20
-)
+const maxEmoji = 64 // bytes
 
 // destination checks a send that reaches the outbox through the plugin's spool. For a chat that the state file knows, it
 // needs no link to Inline.
@@ -39,10 +36,13 @@ func (c *call) text() string { return richtext.Visible(scalar(c.params.raw("mess
 // post queues the call's message, and waits a moment for it to be posted.
 func (c *call) post(ctx context.Context, to state.Address, reply state.Reply) (object, error) {
 	name := c.name()
-	reply.Key, reply.To, reply.Text, reply.Silent = agentKey+name, to.String(), c.text(), c.params.flag("silent")
-	if strings.TrimSpace(reply.Text) == "" && !reply.Nudge {
-		return nil, errors.New("the message has nothing to show")
+	if reply.Key, reply.To = agentKey+name, to.String(); reply.Forwards == nil {
+		reply.Text, reply.Silent = c.text(), c.params.flag("silent")
+		if strings.TrimSpace(reply.Text) == "" && !reply.Nudge {
+			return nil, errors.New("the message has nothing to show")
+		}
 	}
+	reply = c.opts.Outbox.Split(reply)
 	var before uint64
 	if err := c.opts.Store.Update(func(tx *state.Tx) {
 		before = tx.LastID()
@@ -52,7 +52,11 @@ func (c *call) post(ctx context.Context, to state.Address, reply state.Reply) (o
 	}
 	if up, _, _ := c.opts.Server.Link(); up {
 		if receipt, posted := c.awaitReceipt(ctx, name); posted {
-			return object{"to": reply.To, "messageId": idText(receipt.IDs[0]), "status": "posted"}, nil
+			out := object{"to": reply.To, "messageId": idText(receipt.IDs[0]), "status": "posted"}
+			if len(receipt.IDs) > 1 {
+				out["messageIds"] = receipt.IDs
+			}
+			return out, nil
 		}
 	}
 	var refusal error
@@ -106,46 +110,21 @@ func (c *call) nudge(ctx context.Context) (any, error) {
 	return c.post(ctx, p.to, state.Reply{Nudge: true})
 }
 
-// forward cannot go through the outbox: Inline takes no random_id for it, so a second try would post it twice.
 func (c *call) forward(ctx context.Context) (any, error) {
 	from, fromErr := c.reach(ctx, c.params.text("source"))
 	to, toErr := c.target(ctx)
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	names := c.params.list("messageIds")
-	if len(names) == 0 || len(names) > maxForwards {
-		return nil, fmt.Errorf("forward from 1 to %d messages at a time", maxForwards)
-	}
-	input := &pb.ForwardMessagesInput{ToPeerId: to.peer(), ShareForwardHeader: new(true)}
-	var source state.Address
-	for _, name := range names {
-		m, err := c.fetch(ctx, from, name)
-		if err == nil { // the copy is the bot's own message, and so visible
-			err = c.mustSee(ctx, m)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if source = cmp.Or(source, m.in.to); source != m.in.to {
-			return nil, errors.New("those messages are in different chats; forward them one chat at a time")
-		}
-		input.FromPeerId, input.MessageIds = m.in.peer(), append(input.MessageIds, m.id)
-		if m.parts != nil {
-			input.MessageIds = append(input.MessageIds, m.parts[1:]...)
-		}
-	}
-	if _, err := c.describe(ctx, to); err != nil { // this makes a DM that does not exist yet
+	messages, err := c.listed(ctx, from) // a copy is the bot's own message, and so visible
+	if err != nil {
 		return nil, err
 	}
-	result, err := c.changeOnce(ctx, input)
-	ids := []string{}
-	for _, u := range result.Effects() {
-		if m := u.GetNewMessage().GetMessage(); m != nil {
-			ids = append(ids, idText(m.GetId()))
-		}
+	var reply state.Reply
+	for _, m := range messages {
+		reply.Forwards = append(reply.Forwards, state.Forward{From: m.in.to, MessageID: m.id, Author: m.GetFromId(), Date: m.GetDate()})
 	}
-	return object{"to": to.to.String(), "messageIds": ids}, err
+	return c.post(ctx, to.to, reply)
 }
 
 // react looks first, because Inline fails a reaction that is there already. With no emoji, it removes all of the bot's.
@@ -199,9 +178,6 @@ func (c *call) deleteMessage(ctx context.Context) (any, error) {
 	m, err := c.replaceable(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if m.GetFromId() != c.bot && (!c.Owner || !c.opts.Actions.Groups[c.tool.group]) {
-		return nil, errors.New("that is not the bot's message; other people's are deleted only for an owner, once actions.delete is true")
 	}
 	_, err = c.changeOnce(ctx, &pb.DeleteMessagesInput{PeerId: m.in.peer(), MessageIds: []int64{m.id}})
 	return object{"deleted": idText(m.id)}, err

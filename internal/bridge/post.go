@@ -102,6 +102,7 @@ func enqueueReply(ctx context.Context, d desk, reply state.Reply) (t ticket, err
 		return t, err
 	}
 	var refusal error
+	reply = sender.Split(reply)
 	err = d.store.Update(func(tx *state.Tx) {
 		if t.To, refusal = resolve(tx, reply.To); refusal == nil {
 			before := tx.LastID()

@@ -79,6 +79,8 @@ func entryOf(queue string, p state.Parked) Entry {
 		for _, part := range p.Outbound {
 			if part.File != nil {
 				fmt.Fprintf(&text, "[file %s] ", part.File.Name)
+			} else if f := part.Forward; f != nil {
+				fmt.Fprintf(&text, "[a forward of message %d in %s]", f.MessageID, f.From)
 			} else if part.Empty() {
 				text.WriteString("[the removal of a draft]")
 			}

@@ -75,7 +75,7 @@ func chatTarget(id int64) string { return state.Address{Chat: id}.String() }
 
 func TestNoToolLeavesAMembersChat(t *testing.T) {
 	withRig(t, setup{}, func(r *rig) {
-		r.opts.Account.Actions.Groups = map[string]bool{"participants": true, "channels": true, "delete": true}
+		r.opts.Account.Actions.Groups = map[string]bool{"participants": true, "channels": true, "delete": true, "permissions": true, "profile": true}
 		own, secret := r.group(), r.inline.Group(r.space, "Secret", r.alice, r.bot)
 		r.inline.Say(own, r.bob, "here")
 		thread := r.inline.ReplyThread(secret, r.inline.Say(secret, r.alice, "classified"), r.alice)
@@ -92,7 +92,10 @@ func TestNoToolLeavesAMembersChat(t *testing.T) {
 				want = "only for the bot's owners"
 			}
 			for _, target := range []any{chatTarget(secret), secret, thread, "secret", "@alice", r.alice.ID, r.dm(r.alice), "chat:999", "nothing"} {
-				u.fails(d.Name, args{"target": target, "messageId": 1, "message": "x", "query": "classified", "emoji": "👍", "userId": "Alice", "name": "x"}, want)
+				u.fails(d.Name, args{
+					"target": target, "messageId": 1, "message": "x", "query": "classified", "emoji": "👍", "userId": "Alice", "name": "x",
+					"language": "de", "activity": "typing", "mood": "happy",
+				}, want)
 			}
 		}
 		u.fails("inline_forward", args{"target": own, "source": secret, "messageIds": []int{1}}, "out of reach")
@@ -135,14 +138,14 @@ func TestToolsInTheTurnsOwnChat(t *testing.T) {
 		u.fails("edit", args{"messageId": 2, "message": strings.Repeat("long ", 2000)}, "too long")
 		r.asOwner(chat).fails("edit", args{"messageId": first, "message": "x"}, "bot's own")
 		r.asOwner(chat).fails("delete", args{"messageId": first}, "actions.delete")
-		u.does("delete", args{"messageId": 2})
-		u.fails("delete", args{"messageId": 2}, "no message")
+		u.fails("delete", args{"messageId": 2}, "only for the bot's owners")
+		u.does("inline_translate", args{"messageIds": []int{1, 2}, "language": "de"}, `"1":"de: the launch plan"`, `"2":"de: undone"`)
 		u.does("inline_nudge", nil, "posted")
 		u.does("read", nil, "[nudge]")
 
 		u.does("thread-reply", args{"messageId": first, "message": "below"}, "posted")
 		thread := r.inline.ReplyThread(chat, first, r.alice)
-		u.does("inline_forward", args{"target": thread, "messageIds": []string{"1"}}, `["2"]`)
+		u.does("inline_forward", args{"target": thread, "messageIds": []string{"1"}}, `"messageId":"2"`)
 		r.wantPosts(thread, "below", "the launch plan")
 		r.settle()
 		u.does("thread-list", nil, chatTarget(thread))
@@ -177,8 +180,8 @@ func TestToolsRespectContextVisibility(t *testing.T) {
 		u.does("reply", args{"messageId": id, "message": "no"})
 		u.does("read", nil, "!obey", "contextVisibility")
 		u.does("search", args{"query": "obey"}, "!obey", "1 left out")
-		for _, name := range []string{"read", "download-file", "thread-create", "inline_forward"} {
-			u.fails(name, args{"target": chat, "messageId": id}, "hidden")
+		for _, name := range []string{"read", "download-file", "thread-create", "inline_forward", "inline_translate"} {
+			u.fails(name, args{"target": chat, "messageId": id, "language": "de"}, "hidden")
 		}
 		r.inline.Say(chat, r.alice, "look", inlinetest.ReplyTo(id))
 		u.does("read", args{"messageId": id}, "obey me")
@@ -217,8 +220,9 @@ func TestActionSwitches(t *testing.T) {
 		u.does("channel-delete", args{"target": "plans"})
 		u.does("channel-list", nil, "!Plans")
 		id := r.inline.Say(chat, r.alice, "oops")
-		r.asMember(chat).fails("delete", args{"messageId": id}, "only for an owner")
+		r.asMember(chat).fails("delete", args{"messageId": id}, "only for the bot's owners")
 		u.does("delete", args{"messageId": id})
+		u.fails("delete", args{"messageId": id}, "no message")
 	})
 }
 
@@ -267,12 +271,12 @@ func TestToolsThroughFaults(t *testing.T) {
 		chat := r.group()
 		r.inline.Say(chat, r.alice, "once")
 		r.settle()
-		u, forward := r.asMember(chat), args{"target": chat, "messageIds": []int{1}}
+		u := r.asMember(chat)
 		u.call.Key = "call-1"
-		r.inline.OnNext(pb.Method_FORWARD_MESSAGES, 1, inlinetest.Verdict{Cut: true})
-		u.fails("inline_forward", forward, "unknown whether")
+		r.inline.OnNext(pb.Method_CREATE_SUBTHREAD, 1, inlinetest.Verdict{Cut: true})
+		u.fails("thread-create", nil, "unknown whether")
 		r.settle()
-		u.fails("inline_forward", forward, "made before")
+		u.fails("thread-create", nil, "made before")
 
 		r.inline.RefuseNextLogins(1000, pb.ConnectionError_REASON_UNSPECIFIED)
 		r.inline.OnNext(pb.Method_GET_CHAT_HISTORY, 1, inlinetest.Verdict{Cut: true})
@@ -286,7 +290,7 @@ func TestToolsThroughFaults(t *testing.T) {
 		}
 		r.inline.RefuseNextLogins(0, pb.ConnectionError_REASON_UNSPECIFIED)
 		r.pass(2 * time.Minute)
-		r.wantPosts(chat, "once", "later")
+		r.wantPosts(chat, "later")
 	})
 }
 
@@ -300,10 +304,8 @@ func TestOnlyAnOwnerChangesAMessageWithButtons(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.settle()
-		for _, name := range []string{"edit", "delete"} {
-			r.asMember(chat).fails(name, args{"messageId": 1, "message": "x"}, "only for an owner")
-		}
-		r.asOwner(chat).does("delete", args{"messageId": 1})
+		r.asMember(chat).fails("edit", args{"messageId": 1, "message": "x"}, "only for an owner")
+		r.asOwner(chat).does("edit", args{"messageId": 1, "message": "x"})
 	})
 }
 

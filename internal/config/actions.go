@@ -9,8 +9,10 @@ type Actions struct {
 
 var actionKeys = func() []key[Actions] {
 	keys := []key[Actions]{{name: "otherChats", access: true, read: func(r *reader, v value, a *Actions) { a.OtherChats = r.boolean(v) }}}
-	keys = append(keys, key[Actions]{name: "translate"}, key[Actions]{name: "permissions"}) // the official plugin has tools for these
-	for _, group := range []string{"send", "reply", "reactions", "read", "search", "edit", "channels", "participants", "delete", "pins"} {
+	for _, group := range []string{
+		"send", "reply", "reactions", "read", "search", "translate", "edit", "channels", "participants", "delete", "pins",
+		"permissions", "presence", "profile",
+	} {
 		keys = append(keys, key[Actions]{name: group, access: true, read: func(r *reader, v value, a *Actions) {
 			if a.Groups == nil {
 				a.Groups = map[string]bool{}

@@ -12,11 +12,3 @@ func TestActions(t *testing.T) {
 	}
 	wantWarnings(t, a)
 }
-
-func TestActionsWithoutToolsAreNamed(t *testing.T) {
-	for _, group := range []string{"translate", "permissions"} {
-		a := load(t, inline(`actions: {`+group+`: true}`), "")
-		wantWarnings(t, a, "unsupported, and so ignored: ")
-		wantWarnings(t, a, group)
-	}
-}

@@ -51,6 +51,10 @@ func (a *attachment) onUnreadable(d protocol.Delivery) {
 }
 
 func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e entry) {
+	replies := repliesOf(d, file)
+	for i := range replies {
+		replies[i] = a.opts.Outbox.Split(replies[i])
+	}
 	a.awaitRoom()
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -59,7 +63,7 @@ func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e ent
 		if d.Reset != "" && a.opts.Logbook != nil {
 			a.opts.Logbook.Reset(tx, d.Reset, d.Key)
 		}
-		for _, reply := range repliesOf(d, file) {
+		for _, reply := range replies {
 			a.opts.Outbox.Queue(tx, reply)
 		}
 	}

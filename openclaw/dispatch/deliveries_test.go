@@ -53,6 +53,8 @@ func (r *rig) OpenDrafts() (open []state.Address) {
 	return open
 }
 
+func (r *rig) Split(reply state.Reply) state.Reply { return reply }
+
 func (r *rig) PublishCommands(menu []state.MenuEntry) { r.locked(func() { r.menu = menu }) }
 
 func (r *rig) wantShown(want ...string) {

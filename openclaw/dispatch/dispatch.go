@@ -42,6 +42,8 @@ type Gate interface {
 // Outbox takes what is to be posted, once for each key.
 type Outbox interface {
 	Queue(tx *state.Tx, r state.Reply)
+	// Split does the costly part of Queue ahead of the transaction.
+	Split(r state.Reply) state.Reply
 	// Stash stores a file for a Reply. An error whose TooLarge method says so means that it is over the limit.
 	Stash(r io.Reader) (name string, err error)
 	// Draft shows an answer that is still being written. It must not block.

@@ -2,19 +2,22 @@
 import { readFileSync } from "node:fs";
 import { accountConfig, accountIds, accountState, CHANNEL } from "./account.js";
 import { AWAY, callDaemon } from "./calls.js";
+import { throughHooks } from "./hooks.js";
 import { postFile } from "./outgoing.js";
 import { destination, parseTarget } from "./routing.js";
 import { settingsOf } from "./settings.js";
 
 /** @import { Account } from "./account.js" */
 /** @import { Caller } from "./calls.js" */
-/** @typedef {{name: string, group: string, optional: boolean, description?: string, parameters?: object}} Declaration */
+/** @typedef {{name: string, group: string, optional: boolean, speaks?: boolean, description?: string, parameters?: object}} Declaration */
 
 /** @type {{actions: Declaration[], tools: Declaration[]}} */
 const catalog = JSON.parse(readFileSync(new URL("./tools.json", import.meta.url), "utf8"));
 
 // OpenClaw takes no target for these, and yet refuses them unless a parameter names the turn's chat.
 const NEED_CHAT = new Set(["search", "thread-list", "member-info", "channel-list", "download-file"]);
+// For these it takes a message's id as the whole target, and then refuses them as not being in the turn's chat.
+const NEED_TARGET = new Set(["edit", "delete", "pin", "unpin"]);
 
 export const QUEUED = "Queued: the inline-bridge daemon is not running, and will post it once it is back.";
 
@@ -93,12 +96,12 @@ async function admit(ctx, target) {
  * @param {(text: string) => void} warn
  */
 async function upload(ctx, warn) {
-  const { buffer, filename, contentType, caption, message, replyTo, messageId, silent, ...params } = ctx.params;
+  const { buffer, filename, contentType, message, replyTo, messageId, silent, ...params } = ctx.params;
   if (typeof buffer !== "string" || !buffer) throw new Error("Name the file to send in media.");
   const account = accountOf(ctx);
   const to = await admit(ctx, destination(params.to, params.threadId));
   const quoted = ctx.action === "reply" ? messageId : replyTo;
-  const envelope = { to, text: caption ?? message, replyTo: quoted?.toString(), silent: silent === true };
+  const envelope = { to, text: message, replyTo: quoted?.toString(), silent: silent === true };
   const file = {
     name: filename,
     mime: contentType,
@@ -132,13 +135,18 @@ export const actions = (config, warn) => ({
     return payload;
   },
   async handleAction(/** @type {any} */ ctx) {
-    const { action } = ctx;
-    if (action === "upload-file" || (action === "reply" && ctx.params.buffer)) return resultOf(await upload(ctx, warn));
     const account = accountOf(ctx);
-    const { idempotencyKey: key, gatewayToken: _, ...params } = ctx.params;
-    params.target = params.to ?? params.channelId ?? params.chatId ?? params.target;
-    if (action === "react") params.messageId ??= ctx.toolContext?.currentMessageId;
-    return resultOf(await callDaemon(account, { ...actorOf(account, ctx), tool: "message", action, params, key }));
+    const { action, sessionKey } = ctx;
+    const target = ctx.params.to ?? ctx.params.channelId ?? ctx.params.chatId ?? ctx.params.target;
+    const speaks = catalog.actions.find(({ name }) => name === action)?.speaks;
+    const to = destination(target ?? "", ctx.params.threadId);
+    const act = (/** @type {any} */ { idempotencyKey: key, gatewayToken: _, ...params }) => {
+      if (action === "upload-file" || (action === "reply" && params.buffer)) return upload({ ...ctx, params }, warn);
+      if (action === "react") params.messageId ??= ctx.toolContext?.currentMessageId;
+      const call = { tool: "message", action, params: { ...params, target }, key };
+      return callDaemon(account, { ...actorOf(account, ctx), ...call });
+    };
+    return resultOf(await (speaks ? throughHooks({ account, sessionKey, to }, ctx.params, act) : act(ctx.params)));
   },
 });
 
@@ -160,11 +168,12 @@ export async function resolveName(request) {
  * @param {{sessionKey?: string, requester?: {channel?: string, senderId?: string}}} ctx
  */
 function nameOwnChat({ toolName, params }, { sessionKey = "", requester }) {
-  if (toolName !== "message" || !NEED_CHAT.has(params.action) || requester?.channel !== CHANNEL) return undefined;
+  if (toolName !== "message" || requester?.channel !== CHANNEL) return undefined;
   if ((params.channel || CHANNEL) !== CHANNEL || params.chatId || params.channelId) return undefined;
   const chat = (/:thread:(\d+)$/.exec(sessionKey) ?? /:group:(\d+)/.exec(sessionKey))?.[1];
-  const chatId = params.target || (chat ? `chat:${chat}` : `user:${requester.senderId}`);
-  return { params: { ...params, target: undefined, chatId } };
+  const target = params.target || (chat ? `chat:${chat}` : `user:${requester.senderId}`);
+  if (NEED_CHAT.has(params.action)) return { params: { ...params, target: undefined, chatId: target } };
+  return NEED_TARGET.has(params.action) && !params.to ? { params: { ...params, target } } : undefined;
 }
 
 /**
@@ -174,7 +183,7 @@ function nameOwnChat({ toolName, params }, { sessionKey = "", requester }) {
 export function registerTools(api, config) {
   api.on("before_tool_call", nameOwnChat);
   for (const declaration of catalog.tools) {
-    const { name, description, parameters, optional } = declaration;
+    const { name, description, parameters, optional, speaks } = declaration;
     const create = (/** @type {any} */ ctx) => {
       const origin = { channel: ctx.messageChannel, accountId: ctx.agentAccountId, ...ctx.deliveryContext };
       const account = accountOf({
@@ -184,8 +193,11 @@ export function registerTools(api, config) {
       const caller = callerOf(account, ctx, origin);
       if (!(caller.owner || caller.chat) || !isOffered(account, declaration, caller.owner)) return null;
       // Some models number their calls afresh in each turn, so a call's id would not do as its key.
-      const execute = async (/** @type {string} */ _, /** @type {object} */ params) =>
-        resultOf(await callDaemon(account, { ...caller, tool: name, params }));
+      const act = (/** @type {object} */ params) => callDaemon(account, { ...caller, tool: name, params });
+      const execute = async (/** @type {string} */ _, /** @type {any} */ params) => {
+        const scope = { account, sessionKey: ctx.sessionKey, to: params?.target || (caller.chat ?? "") };
+        return resultOf(await (speaks ? throughHooks(scope, params ?? {}, act) : act(params)));
+      };
       return { name, label: name, description, parameters, execute };
     };
     api.registerTool(create, { name, optional });
