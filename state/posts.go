@@ -32,8 +32,9 @@ type Forward struct {
 	Author    int64   `json:"author"`
 	Date      int64   `json:"date"`
 
-	Tried bool  `json:"tried,omitempty"` // and the outcome is unknown
-	Head  int64 `json:"head,omitempty"`  // the last seq that the receiving chat had before that try
+	Tried bool   `json:"tried,omitempty"` // and the outcome is unknown
+	Head  int64  `json:"head,omitempty"`  // the last seq that the receiving chat had before that try
+	Text  uint32 `json:"text,omitempty"`  // a hash of what it copied
 }
 
 // MenuEntry is a command in the bot's menu.

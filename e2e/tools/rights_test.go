@@ -114,6 +114,8 @@ func (w *world) testHooks(t *testing.T) {
 		w.Await(t, c.in, "rewritten by "+action)
 	}
 	holds(t, w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "CANCEL nudge"})).Result, "cancelled")
+	w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "bound for WHERE", "target": "Vault"}))
+	w.Await(t, w.vault, "bound for "+chatTarget(w.vault))
 	w.Say(chat, w.owner, "%%CANCEL")
 	w.home.Model.AwaitCall(t, "%%CANCEL")
 	w.bridge.Run(t, "catchup")

@@ -3,7 +3,7 @@ package send
 import (
 	"context"
 	"errors"
-	"slices"
+	"hash/crc32"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -14,18 +14,22 @@ import (
 )
 
 const (
-	lateCopy  = 30 * time.Second // how long Inline may still be at work on a forward whose answer was lost
-	seqWindow = 1000             // the most that Inline pages through at once
+	forwardTries = 3                // an unanswered one holds its chat for a minute
+	lateCopy     = 30 * time.Second // how long Inline may still be at work on a forward whose answer was lost
+	seqWindow    = 1000             // the most that Inline pages through at once
 )
 
-var errOriginalGone = errors.New("the message to forward has been deleted, or the bot has left its chat")
+var (
+	errOriginalGone = errors.New("the message to forward has been deleted, or the bot has left its chat")
+	errMaybeDeleted = errors.New("a message that may have been its copy has been deleted")
+)
 
 // forward copies a message once. Inline takes no random_id for that, so each try is stored first, with the receiving chat's
 // head, and the next one is made only if no copy has turned up after that head.
 func (s *Sender) forward(ctx context.Context, out *state.Outbound) error {
-	return persist(ctx, maxTries, func() error {
+	return persist(ctx, forwardTries, func() error {
 		err := untilHeard(ctx, func() error { return s.tryForward(ctx, out) })
-		if errors.Is(err, errOriginalGone) {
+		if errors.Is(err, errOriginalGone) || errors.Is(err, errMaybeDeleted) {
 			return backoff.Permanent(err)
 		}
 		return err
@@ -34,13 +38,13 @@ func (s *Sender) forward(ctx context.Context, out *state.Outbound) error {
 
 func (s *Sender) tryForward(ctx context.Context, out *state.Outbound) error {
 	f := out.Forward
-	original, err := s.original(ctx, f)
-	if f.Tried { // also if the original has gone since
-		if err := s.awaitCopy(ctx, out, original); err != nil || out.Posted != 0 {
+	if f.Tried {
+		if err := s.awaitCopy(ctx, out); err != nil || out.Posted != 0 {
 			return err
 		}
-		original, err = s.original(ctx, f)
+		f.Tried = false
 	}
+	original, err := s.original(ctx, f)
 	if err == nil {
 		err = s.openDM(ctx, out.To)
 	}
@@ -51,16 +55,16 @@ func (s *Sender) tryForward(ctx context.Context, out *state.Outbound) error {
 	if err != nil {
 		return err
 	}
-	f.Tried, f.Head = true, head.GetSeq()
+	f.Tried, f.Head, f.Text = true, head.GetSeq(), textHash(original)
 	if err := s.opts.Store.Update(func(tx *state.Tx) { tx.PutOutbound(out) }); err != nil {
 		return err
 	}
 	result, err := s.server.CallOnce(ctx, &pb.ForwardMessagesInput{
 		FromPeerId: Peer(f.From), MessageIds: []int64{f.MessageID}, ToPeerId: Peer(out.To), ShareForwardHeader: new(true),
 	})
-	out.Posted = copyAmong(result.Effects(), original)
+	out.Posted, _ = copyAmong(result.Effects(), f)
 	if _, refused := errors.AsType[*client.Error](err); refused { // Inline is done with it, but may have failed after posting
-		if lookErr := s.findCopy(ctx, out, original); lookErr != nil || out.Posted != 0 {
+		if lookErr := s.findCopy(ctx, out); lookErr != nil || out.Posted != 0 {
 			return lookErr
 		}
 		f.Tried = false
@@ -83,8 +87,8 @@ func (s *Sender) original(ctx context.Context, f *state.Forward) (*pb.Message, e
 }
 
 // awaitCopy is findCopy for a try that Inline may still be carrying out.
-func (s *Sender) awaitCopy(ctx context.Context, out *state.Outbound, original *pb.Message) error {
-	if err := s.findCopy(ctx, out, original); err != nil || out.Posted != 0 {
+func (s *Sender) awaitCopy(ctx context.Context, out *state.Outbound) error {
+	if err := s.findCopy(ctx, out); err != nil || out.Posted != 0 {
 		return err
 	}
 	select {
@@ -92,15 +96,22 @@ func (s *Sender) awaitCopy(ctx context.Context, out *state.Outbound, original *p
 		return ctx.Err()
 	case <-time.After(lateCopy):
 	}
-	return s.findCopy(ctx, out, original)
+	return s.findCopy(ctx, out)
 }
 
 // findCopy sets out.Posted if the last try has posted. It goes by seqs, since the copy may have a deleted message's id.
-func (s *Sender) findCopy(ctx context.Context, out *state.Outbound, original *pb.Message) error {
+func (s *Sender) findCopy(ctx context.Context, out *state.Outbound) (doubt error) {
 	for seq := out.Forward.Head; ; {
 		page, err := s.updates(ctx, out.To, &pb.GetUpdatesInput{StartSeq: seq, SeqEnd: seq + seqWindow})
-		if out.Posted = copyAmong(page.GetUpdates(), original); err != nil || out.Posted != 0 || page.GetSeq() <= seq {
+		id, deletions := copyAmong(page.GetUpdates(), out.Forward)
+		if out.Posted = id; err != nil || id != 0 {
 			return err
+		}
+		if deletions {
+			doubt = errMaybeDeleted
+		}
+		if page.GetSeq() <= seq {
+			return doubt
 		}
 		seq = page.GetSeq()
 	}
@@ -112,14 +123,16 @@ func (s *Sender) updates(ctx context.Context, to state.Address, input *pb.GetUpd
 	return result.GetGetUpdates(), err
 }
 
-// copyAmong gives the id of the bot's copy of a message, or 0. A copy of the bot's own message in a DM has no header.
-func copyAmong(updates []*pb.Update, original *pb.Message) int64 {
-	i := slices.IndexFunc(updates, func(u *pb.Update) bool {
+// copyAmong gives the id of the bot's copy, or 0. A copy of the bot's own message in a DM has no header.
+func copyAmong(updates []*pb.Update, f *state.Forward) (id int64, deletions bool) {
+	for _, u := range updates {
 		m := u.GetNewMessage().GetMessage()
-		return m.GetOut() && (m.GetFwdFrom() != nil || original.GetOut() && m.GetMessage() == original.GetMessage())
-	})
-	if i < 0 {
-		return 0
+		if m.GetOut() && (m.GetFwdFrom() != nil || m.GetFromId() == f.Author && textHash(m) == f.Text) {
+			return m.GetId(), deletions
+		}
+		deletions = deletions || u.GetDeleteMessages() != nil
 	}
-	return updates[i].GetNewMessage().GetMessage().GetId()
+	return 0, deletions
 }
+
+func textHash(m *pb.Message) uint32 { return crc32.ChecksumIEEE([]byte(m.GetMessage())) }

@@ -87,20 +87,3 @@ func media(file *state.Upload) *pb.InputMedia {
 	}
 	return &pb.InputMedia{Media: &pb.InputMedia_Document{Document: &pb.InputMediaDocument{DocumentId: file.ID}}}
 }
-
-// parkFile sets a message's file aside, and lets its text go on without it.
-func (s *Sender) parkFile(tx *state.Tx, out *state.Outbound, reason string) {
-	file := *out.File
-	file.Kind, file.ID = "", 0
-	tx.Park(state.Parked{Reason: reason, Outbound: []state.Outbound{{
-		Key: out.Key, Parts: 1, To: out.To, File: &file, RandomID: randomID(out.Key, -1), ReplyTo: out.ReplyTo, Silent: out.Silent, Queued: out.Queued,
-	}}})
-	if out.File = nil; out.Empty() && len(out.Buttons) > 0 {
-		out.Text = choose
-	}
-	if out.Empty() {
-		tx.RemoveOutbound(out)
-	} else {
-		tx.PutOutbound(out)
-	}
-}

@@ -4,7 +4,6 @@ package send
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -223,49 +222,6 @@ func persist(ctx context.Context, tries uint64, try func() error) error {
 		}
 		return err
 	}, backoff.WithContext(backoff.WithMaxRetries(pause, tries-1), ctx), func(_ error, paused time.Duration) { spent += paused })
-}
-
-// park sets aside what is left of a refused reply, or only its file, so that the chat moves on.
-func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
-	if refused.Notice { // what it was about is in the list already
-		s.opts.Log.Warn("dropped a notice, or the removal of a draft, that Inline refused", "to", refused.To, "error", refusal)
-		tx.RemoveOutbound(refused)
-		tx.DiscardFile(refused.File)
-		return
-	}
-	var rest []state.Outbound
-	for out := range tx.Unsent(refused.To) {
-		if out.Key != refused.Key {
-			break
-		}
-		if out.Forward != nil { // other messages come next, and must not pass for its copy
-			out.Forward.Tried = false
-		}
-		rest = append(rest, out)
-	}
-	if len(rest) == 0 || rest[0].ID != refused.ID {
-		return
-	}
-	s.opts.Log.Warn("parked a message that Inline refused", "to", refused.To, "error", refusal)
-	s.parked.Add(1)
-	what := "an answer"
-	if refused.Forward != nil {
-		what, rest = "a forwarded message", rest[:1] // the others stand on their own
-	} else if refused.Part > 0 {
-		what = "the rest of that answer"
-	}
-	if refused.File != nil && !client.NoAccess(refusal) {
-		what = "a file"
-		s.parkFile(tx, refused, "the file was not posted: "+refusal.Error())
-	} else {
-		tx.Park(state.Parked{Reason: "Inline refused it: " + refusal.Error(), Outbound: rest})
-	}
-	if !client.NoAccess(refusal) {
-		s.Queue(tx, state.Reply{
-			Key: fmt.Sprintf("refused:%d:%s", refused.ID, refused.Key), To: refused.To.String(), ReplyTo: refused.ReplyTo, Notice: true,
-			Text: "Inline would not let me post " + what + ". It is kept, and whoever runs this bot can send it again.",
-		})
-	}
 }
 
 // Peer addresses a conversation.

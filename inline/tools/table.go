@@ -86,6 +86,7 @@ var table = []tool{
 		about: "Remove a person from a space."},
 
 	{name: "resolve", unlisted: true, takes: "target!", run: (*call).resolve},
+	{name: "where", unlisted: true, takes: "tool!", run: (*call).where},
 	{name: "directory", unlisted: true, takes: "query kind limit", run: (*call).directory},
 
 	// OpenClaw keeps the message tool's read to the turn's own chat, even for an owner.
@@ -155,6 +156,7 @@ var parameters = map[string]Schema{
 	"commands":    {Type: "array", Items: &Schema{Type: "string"}, Description: `The menu's entries, each like "/name what it does".`},
 	"threadName":  text("The thread's title."),
 	"topic":       text("A short description."),
+	"tool":        text("The name of an action or a tool."),
 	"kind":        text("user or group."),
 	"silent":      {Type: "boolean", Description: "Notify nobody."},
 	"remove":      {Type: "boolean", Description: "Remove it instead."},

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -48,11 +47,18 @@ type Options struct {
 // Tools carries out tool calls, any number at a time.
 type Tools struct {
 	opts    Options
+	byName  map[string]tool
 	listing atomic.Pointer[listing]
 }
 
 // New returns the tools of one account.
-func New(opts Options) *Tools { return &Tools{opts: opts} }
+func New(opts Options) *Tools {
+	byName := map[string]tool{}
+	for _, t := range table {
+		byName[t.name] = t
+	}
+	return &Tools{opts: opts, byName: byName}
+}
 
 // call is one use of a tool.
 type call struct {
@@ -74,11 +80,11 @@ func (t *Tools) Call(ctx context.Context, in state.ToolCall) (state.ToolResult, 
 	if name == messageTool || name == "" {
 		name = in.Action
 	}
-	i := slices.IndexFunc(table, func(t tool) bool { return t.name == name })
-	if i < 0 {
+	tool, known := t.byName[name]
+	if !known {
 		return state.ToolResult{}, fmt.Errorf("there is no action or tool %.80q in Inline", name)
 	}
-	c := &call{Tools: t, ToolCall: in, tool: table[i]}
+	c := &call{Tools: t, ToolCall: in, tool: tool}
 	err := c.permit()
 	if err == nil {
 		err = c.prepare()

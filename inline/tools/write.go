@@ -51,23 +51,43 @@ func (c *call) post(ctx context.Context, to state.Address, reply state.Reply) (o
 		return nil, err
 	}
 	if up, _, _ := c.opts.Server.Link(); up {
-		if receipt, posted := c.awaitReceipt(ctx, name); posted {
-			out := object{"to": reply.To, "messageId": idText(receipt.IDs[0]), "status": "posted"}
-			if len(receipt.IDs) > 1 {
-				out["messageIds"] = receipt.IDs
-			}
-			return out, nil
-		}
+		c.awaitReceipt(ctx, name)
 	}
-	var refusal error
+	receipt, posted := c.opts.Outbox.Receipt(reply.Key)
+	var refusals []string
 	err := c.opts.Store.View(func(tx *state.Tx) {
 		for p := range tx.ParkedAfter(before) {
 			if len(p.Outbound) > 0 && p.Outbound[0].Key == reply.Key {
-				refusal = fmt.Errorf("the message was not posted, and is kept for the operator: %s", p.Reason)
+				refusals = append(refusals, p.Reason)
 			}
 		}
 	})
-	return object{"to": reply.To, "messageId": name, "status": "queued: it is posted once Inline takes it, so do not send it again"}, cmp.Or(err, refusal)
+	out := object{"to": reply.To, "messageId": name, "status": "queued: it is posted once Inline takes it, so do not send it again"}
+	switch {
+	case refusals != nil && len(reply.Parts) == 1:
+		return nil, fmt.Errorf("the message is held back for the operator: %s", refusals[0])
+	case refusals != nil:
+		out["status"] = "partly posted, so do not send it again; the rest is held back for the operator: " + strings.Join(refusals, "; ")
+		out["messageIds"] = receipt.IDs
+	case posted:
+		if out["messageId"], out["status"] = idText(receipt.IDs[0]), "posted"; len(receipt.IDs) > 1 {
+			out["messageIds"] = receipt.IDs
+		}
+	}
+	return out, err
+}
+
+// where tells the plugin in which chat the text of a call would appear, for other plugins' hooks.
+func (c *call) where(ctx context.Context) (any, error) {
+	c.tool = c.byName[c.params.text("tool")]
+	p, err := c.target(ctx)
+	if written := c.params.text("messageId"); err == nil && written != "" && (c.tool.name == "reply" || c.tool.name == "edit") {
+		var r ref
+		if r, err = c.ref(ctx, p, written); !r.anchor || c.tool.name == "edit" {
+			p = r.in
+		}
+	}
+	return object{"to": p.to.String()}, err
 }
 
 func (c *call) reply(ctx context.Context) (any, error) {

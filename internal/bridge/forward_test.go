@@ -28,15 +28,12 @@ func TestAForwardIsPostedOnce(t *testing.T) {
 				from, to := r.dm(r.bob), r.group()
 				r.inline.Say(from, r.bot, "its own, which gets no header")
 				r.inline.Say(r.inline.ReplyThread(to, r.inline.Say(to, r.alice, "anchor"), r.alice), r.alice, "elsewhere")
-				newest := r.inline.Say(to, r.alice, "its id is reused")
+				r.inline.Delete(to, r.inline.Say(to, r.alice, "its id is reused"))
 				r.settle()
 				u := r.asOwner(to)
-				for i, call := range []args{{"source": "@bob", "messageIds": []int{1}}, {"messageIds": []int{1, 1}}} {
+				for _, call := range []args{{"source": "@bob", "messageIds": []int{1}}, {"messageIds": []int{1, 1}}} {
 					r.inline.OnNext(pb.Method_FORWARD_MESSAGES, 1, c.verdict)
 					call["target"], u.call.Key = chatTarget(to), name
-					if i == 0 {
-						r.inline.Delete(to, newest)
-					}
 					u.does("inline_forward", call)
 					r.chatter(to, 120)
 					if c.kill {
@@ -68,5 +65,42 @@ func TestAForwardDoesNotCopyWhatHasTakenItsOriginalsID(t *testing.T) {
 		r.pass(time.Minute)
 		r.wantPostsLike(to, "ahead", "stays", "a forwarded message")
 		r.wantDepths(state.Depths{Parked: 1})
+	})
+}
+
+// forwardUnanswered has Inline post the copy of a message of the bot's, and keeps the daemon away until meanwhile is done.
+func (r *rig) forwardUnanswered(meanwhile func(from, to int64)) (to int64) {
+	from, to := r.dm(r.bob), r.group()
+	r.inline.Say(from, r.bot, "own")
+	r.settle()
+	r.inline.OnNext(pb.Method_FORWARD_MESSAGES, 1, inlinetest.Verdict{LoseResult: true})
+	r.asOwner(to).does("inline_forward", args{"source": "@bob", "target": chatTarget(to), "messageIds": 1})
+	r.away(func() { meanwhile(from, to) })
+	r.pass(2 * time.Minute)
+	return to
+}
+
+func TestAnUnansweredForwardIsFoundWhateverBecomesOfItsOriginal(t *testing.T) {
+	running(t, func(r *rig) {
+		r.wantPosts(r.forwardUnanswered(func(from, _ int64) { r.inline.Delete(from, 1) }), "own")
+		r.wantDepths(state.Depths{})
+	})
+}
+
+func TestAForwardInDoubtIsParkedAsSuch(t *testing.T) {
+	running(t, func(r *rig) {
+		r.wantPostsLike(r.forwardUnanswered(func(_, to int64) { r.inline.Delete(to, 1) }), "can't tell whether")
+		r.wantDepths(state.Depths{Parked: 1})
+	})
+}
+
+func TestAPartlyRefusedForwardSaysSo(t *testing.T) {
+	running(t, func(r *rig) {
+		chat := r.group()
+		r.inline.Say(chat, r.alice, "first")
+		r.inline.Say(chat, r.alice, "second")
+		r.settle()
+		r.inline.OnNext(pb.Method_FORWARD_MESSAGES, 1, inlinetest.Verdict{Err: &pb.RpcError{ErrorCode: pb.RpcError_BAD_REQUEST}})
+		r.asMember(chat).does("inline_forward", args{"target": chatTarget(chat), "messageIds": []int{1, 2}}, "partly posted", `"messageIds":[3]`)
 	})
 }

@@ -83,7 +83,7 @@ func TestNoToolLeavesAMembersChat(t *testing.T) {
 		r.start()
 		u, head := r.asMember(own), r.inline.Head(secret)
 		all := tools.Declarations()
-		for _, d := range slices.Concat(all.Actions, all.Tools, []tools.Declaration{{Name: "resolve"}}) {
+		for _, d := range slices.Concat(all.Actions, all.Tools, []tools.Declaration{{Name: "resolve"}, {Name: "where"}}) {
 			if d.Name == "channel-list" { // it takes no target
 				continue
 			}
@@ -94,7 +94,7 @@ func TestNoToolLeavesAMembersChat(t *testing.T) {
 			for _, target := range []any{chatTarget(secret), secret, thread, "secret", "@alice", r.alice.ID, r.dm(r.alice), "chat:999", "nothing"} {
 				u.fails(d.Name, args{
 					"target": target, "messageId": 1, "message": "x", "query": "classified", "emoji": "👍", "userId": "Alice", "name": "x",
-					"language": "de", "activity": "typing", "mood": "happy",
+					"language": "de", "activity": "typing", "mood": "happy", "tool": "reply",
 				}, want)
 			}
 		}
@@ -316,6 +316,7 @@ func TestABlankSpellingDoesNotHideTheTarget(t *testing.T) {
 		for _, blank := range []any{nil, "", " ", []string{}, []string{""}} {
 			r.asOwner(chat).does("channel-edit", args{"chatId": blank, "target": chatTarget(other), "name": rand.Text()}, chatTarget(other))
 		}
+		r.asOwner(chat).does("where", args{"tool": "reply", "chatId": chatTarget(other), "target": chatTarget(chat), "threadId": chat, "messageId": 1}, chatTarget(other))
 	})
 }
 

@@ -92,15 +92,15 @@ async function admit(ctx, target) {
 
 /**
  * OpenClaw has loaded the file under its own rules, and passes the bytes.
- * @param {any} ctx of an action
- * @param {(text: string) => void} warn
+ * @param {import("./store.js").Keeper} keeper
+ * @param {string} to
+ * @param {string} action
+ * @param {any} given
  */
-async function upload(ctx, warn) {
-  const { buffer, filename, contentType, message, replyTo, messageId, silent, ...params } = ctx.params;
+async function upload(keeper, to, action, given) {
+  const { buffer, filename, contentType, message, replyTo, messageId, silent, ...params } = given;
   if (typeof buffer !== "string" || !buffer) throw new Error("Name the file to send in media.");
-  const account = accountOf(ctx);
-  const to = await admit(ctx, destination(params.to, params.threadId));
-  const quoted = ctx.action === "reply" ? messageId : replyTo;
+  const quoted = action === "reply" ? messageId : replyTo;
   const envelope = { to, text: message, replyTo: quoted?.toString(), silent: silent === true };
   const file = {
     name: filename,
@@ -108,8 +108,23 @@ async function upload(ctx, warn) {
     asDocument: params.forceDocument === true || params.asDocument === true,
     asVoice: params.asVoice === true,
   };
-  const name = await postFile({ account, warn }, envelope, file, Buffer.from(buffer, "base64"));
-  return { ok: true, to, messageId: name, note: account.daemon ? undefined : QUEUED };
+  const name = await postFile(keeper, envelope, file, Buffer.from(buffer, "base64"));
+  return { ok: true, to, messageId: name, note: keeper.account.daemon ? undefined : QUEUED };
+}
+
+/**
+ * Has the daemon carry out a call, after the hooks have seen any text that it would show.
+ * @param {Account} account
+ * @param {string | undefined} sessionKey
+ * @param {Parameters<typeof callDaemon>[1]} call
+ */
+async function use(account, sessionKey, call) {
+  const tool = call.action ?? call.tool;
+  const act = (/** @type {object} */ params) => callDaemon(account, { ...call, params });
+  const ask = { ...call, tool: "message", action: "where", params: { ...call.params, tool } };
+  const where = async () => (await callDaemon(account, ask)).to;
+  const speaks = [...catalog.actions, ...catalog.tools].some(({ name, speaks }) => name === tool && speaks);
+  return resultOf(await (speaks ? throughHooks({ account, sessionKey, where }, call.params, act) : act(call.params)));
 }
 
 /**
@@ -135,18 +150,17 @@ export const actions = (config, warn) => ({
     return payload;
   },
   async handleAction(/** @type {any} */ ctx) {
-    const account = accountOf(ctx);
     const { action, sessionKey } = ctx;
-    const target = ctx.params.to ?? ctx.params.channelId ?? ctx.params.chatId ?? ctx.params.target;
-    const speaks = catalog.actions.find(({ name }) => name === action)?.speaks;
-    const to = destination(target ?? "", ctx.params.threadId);
-    const act = (/** @type {any} */ { idempotencyKey: key, gatewayToken: _, ...params }) => {
-      if (action === "upload-file" || (action === "reply" && params.buffer)) return upload({ ...ctx, params }, warn);
-      if (action === "react") params.messageId ??= ctx.toolContext?.currentMessageId;
-      const call = { tool: "message", action, params: { ...params, target }, key };
-      return callDaemon(account, { ...actorOf(account, ctx), ...call });
-    };
-    return resultOf(await (speaks ? throughHooks({ account, sessionKey, to }, ctx.params, act) : act(ctx.params)));
+    const account = accountOf(ctx);
+    const { idempotencyKey: key, gatewayToken: _, ...params } = ctx.params;
+    if (action === "upload-file" || (action === "reply" && params.buffer)) {
+      const to = await admit(ctx, destination(params.to, params.threadId));
+      const scope = { account, sessionKey, where: async () => to };
+      return resultOf(await throughHooks(scope, params, (params) => upload({ account, warn }, to, action, params)));
+    }
+    params.target = params.to ?? params.channelId ?? params.chatId ?? params.target;
+    if (action === "react") params.messageId ??= ctx.toolContext?.currentMessageId;
+    return use(account, sessionKey, { ...actorOf(account, ctx), tool: "message", action, params, key });
   },
 });
 
@@ -183,7 +197,7 @@ function nameOwnChat({ toolName, params }, { sessionKey = "", requester }) {
 export function registerTools(api, config) {
   api.on("before_tool_call", nameOwnChat);
   for (const declaration of catalog.tools) {
-    const { name, description, parameters, optional, speaks } = declaration;
+    const { name, description, parameters, optional } = declaration;
     const create = (/** @type {any} */ ctx) => {
       const origin = { channel: ctx.messageChannel, accountId: ctx.agentAccountId, ...ctx.deliveryContext };
       const account = accountOf({
@@ -193,11 +207,8 @@ export function registerTools(api, config) {
       const caller = callerOf(account, ctx, origin);
       if (!(caller.owner || caller.chat) || !isOffered(account, declaration, caller.owner)) return null;
       // Some models number their calls afresh in each turn, so a call's id would not do as its key.
-      const act = (/** @type {object} */ params) => callDaemon(account, { ...caller, tool: name, params });
-      const execute = async (/** @type {string} */ _, /** @type {any} */ params) => {
-        const scope = { account, sessionKey: ctx.sessionKey, to: params?.target || (caller.chat ?? "") };
-        return resultOf(await (speaks ? throughHooks(scope, params ?? {}, act) : act(params)));
-      };
+      const execute = (/** @type {string} */ _, params = {}) =>
+        use(account, ctx.sessionKey, { ...caller, tool: name, params });
       return { name, label: name, description, parameters, execute };
     };
     api.registerTool(create, { name, optional });

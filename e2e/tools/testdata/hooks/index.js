@@ -13,8 +13,10 @@ export default {
         return hook === "before_agent_run" ? { outcome: "pass" } : undefined;
       });
     }
-    api.on("message_sending", ({ content }) =>
-      content.includes("CANCEL") ? { cancel: true } : { content: content.replace("REWRITE", "rewritten") },
+    api.on("message_sending", ({ content, to }) =>
+      content.includes("CANCEL")
+        ? { cancel: true }
+        : { content: content.replace("REWRITE", "rewritten").replace("WHERE", to) },
     );
   },
 };
