@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 
+	fastjson "github.com/segmentio/encoding/json"
 	bolt "go.etcd.io/bbolt"
 )
 
@@ -137,7 +138,7 @@ func (tx *Tx) remove(bucket string, k []byte) {
 func decode[T any](tx *Tx, bucket string, sealed []byte) (record T, ok bool) {
 	value, err := unseal(sealed)
 	if err == nil {
-		err = json.Unmarshal(value, &record)
+		err = fastjson.Unmarshal(value, &record) // four times as fast; its encoder lacks omitzero
 	}
 	if err != nil {
 		tx.fail(fmt.Errorf("%w: a record in %q: %w", ErrDamaged, bucket, err))

@@ -103,34 +103,45 @@ func BenchmarkEcho(b *testing.B) {
 		time.Sleep(3 * time.Millisecond)
 		return w.answered(dm)
 	})
-	floor := 2 * median(w.commitTimes(500))
+	commit := w.committer()
+	floor := 2 * median(times(500, func() time.Duration { return timed(commit) }))
 	report(b, map[string]float64{"median-ms": median(ours), "p99-ms": percentile(ours, 99), "floor-ms": floor})
 }
 
-// BenchmarkManyChats is beside the most that a program could do which makes a single commit for each message.
+// BenchmarkManyChats is beside a bare client that echoes the same messages, with one commit for each or with none.
 func BenchmarkManyChats(b *testing.B) {
-	const each = 50
 	w := newWorld(b, nil)
 	chats := w.groups(200)
-	w.daemon()
-	sent := 0
-	took := times(repeats, func() time.Duration {
-		return timed(func() {
-			for range each {
-				for _, chat := range chats {
-					w.Say(chat, w.alice, w.Bot.Mention()+" "+chatter)
-				}
-			}
-			sent += each
+	answersPerSecond := func(each int) float64 {
+		took := times(repeats, func() time.Duration { return w.talkAtOnce(chats, each) })
+		return float64(each*len(chats)) * 1000 / median(took)
+	}
+	daemon := w.daemon()
+	ours := answersPerSecond(50)
+	w.stop(daemon)
+	bare := func(commit func()) float64 {
+		w.check(w.Wait(b.Context(), func() bool { return w.Online(w.Bot) == 0 }))
+		defer w.bareEcho(commit).stop()
+		return answersPerSecond(50)
+	}
+	serial, unstored := bare(w.committer()), bare(func() {})
+	report(b, map[string]float64{"answers/s": ours, "one-commit/s": serial, "no-commit/s": unstored, "x": ours / serial})
+}
+
+func (w *world) talkAtOnce(chats []int64, each int) time.Duration {
+	answers := w.Count(chats[0], w.Bot) + each
+	return timed(func() {
+		for range each {
 			for _, chat := range chats {
-				for w.Count(chat, w.Bot) < sent {
-					time.Sleep(time.Millisecond)
-				}
+				w.Say(chat, w.alice, w.Bot.Mention()+" "+chatter)
 			}
-		})
+		}
+		for _, chat := range chats {
+			for w.Count(chat, w.Bot) < answers {
+				time.Sleep(time.Millisecond)
+			}
+		}
 	})
-	ours, serial := float64(each*len(chats))*1000/median(took), 1000/median(w.commitTimes(500))
-	report(b, map[string]float64{"answers/s": ours, "commits/s": serial, "x": ours / serial})
 }
 
 func BenchmarkLiveDuringCatchUp(b *testing.B) {

@@ -5,27 +5,18 @@
 package bench
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
 	"inline-bridge/e2e/harness"
-	"inline-bridge/inline/client"
 	"inline-bridge/inline/inlinetest"
 	"inline-bridge/internal/control"
-	pb "inline-bridge/proto"
 )
 
 const (
@@ -108,58 +99,6 @@ func (w *world) check(err error) {
 	if err != nil {
 		w.b.Fatal(err)
 	}
-}
-
-type deaf struct{}
-
-func (deaf) Connected(*pb.User) error { return nil }
-func (deaf) Push([]*pb.Update)        {}
-
-// pageThrough times a client that logs in and then asks for one page at a time in each chat, storing nothing.
-func (w *world) pageThrough(from map[int64]int64) time.Duration {
-	began := time.Now()
-	c := client.New(client.Options{BaseURL: w.URL(), Token: w.Bot.Token, Log: slog.New(slog.DiscardHandler)})
-	ctx, stop := context.WithCancel(w.b.Context())
-	var running, pagers sync.WaitGroup
-	running.Go(func() { _ = c.Run(ctx, deaf{}) })
-	defer running.Wait()
-	defer stop()
-	_, err := c.Call(ctx, &pb.GetUpdatesStateInput{Date: 1}) // it too has to learn which chats have news
-	w.check(err)
-	for chat, seq := range from {
-		pagers.Go(func() {
-			bucket := pb.ChatBucket(pb.ChatPeer(chat))
-			for head := w.Head(chat); seq < head; {
-				result, err := c.Call(ctx, &pb.GetUpdatesInput{Bucket: bucket, StartSeq: seq, SeqEnd: seq + 1000})
-				if err != nil {
-					w.b.Error(err)
-					return
-				}
-				seq = result.GetGetUpdates().GetSeq()
-			}
-		})
-	}
-	pagers.Wait()
-	return time.Since(began)
-}
-
-// commitTimes measures bare bbolt commits of one small record on the daemon's disk.
-func (w *world) commitTimes(n int) []time.Duration {
-	path := filepath.Join(w.Home.Dir, "floor.db")
-	db, err := bolt.Open(path, 0o600, nil)
-	w.check(err)
-	defer func() { _, _ = db.Close(), os.Remove(path) }()
-	return times(n, func() time.Duration {
-		return timed(func() {
-			w.check(db.Update(func(tx *bolt.Tx) error {
-				bucket, err := tx.CreateBucketIfNotExists([]byte("b"))
-				if err != nil {
-					return err
-				}
-				return bucket.Put([]byte("k"), []byte(chatter))
-			}))
-		})
-	})
 }
 
 func timed(do func()) time.Duration {

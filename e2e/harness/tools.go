@@ -59,7 +59,7 @@ var root = sync.OnceValues(func() (string, error) {
 var built = sync.OnceValues(func() (path string, err error) {
 	err = inCache(func(cache string) error {
 		path = filepath.Join(cache, "e2e", "inline-bridge")
-		_, err := output(append(os.Environ(), "CGO_ENABLED=0"), "go", "build", "-tags", "urfave_cli_no_docs", "-o", path, "inline-bridge/cmd/inline-bridge")
+		_, err := output(nil, filepath.Join(cache, "..", "scripts", "build"), path)
 		return err
 	})
 	return path, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -73,6 +74,8 @@ func New(opts Options) *Client {
 	var httpClient http.Client
 	if opts.HTTP != nil {
 		httpClient = *opts.HTTP
+	} else {
+		httpClient.Transport = newTransport()
 	}
 	// The token is for baseUrl alone.
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -80,6 +83,16 @@ func New(opts Options) *Client {
 	c := &Client{opts: opts, changed: make(chan struct{}), since: time.Now()}
 	c.beat()
 	return c
+}
+
+func newTransport() *http.Transport {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return quiet(conn), err
+	}
+	return transport
 }
 
 func (c *Client) beat() { c.pulse.Store(time.Now().Unix()) }

@@ -21,7 +21,7 @@ import (
 // layer 2 keeps our own sends from being pushed back to us.
 const layer = 2
 
-// conn is one socket. The goroutine that dialled it reads; it owns one that writes and one that keeps it alive.
+// conn is one socket. The goroutine that dialled it reads; it owns those that write, keep it alive and close it.
 type conn struct {
 	opts    Options
 	ws      *websocket.Conn
@@ -50,12 +50,15 @@ func dial(ctx context.Context, opts Options) (*conn, error) {
 		opts.Recorder.Open()
 	}
 	c.helpers.Go(c.write)
+	c.helpers.Go(func() { // once, where the library would watch a context anew for each frame
+		<-c.ctx.Done()
+		_ = ws.CloseNow()
+	})
 	return c, nil
 }
 
 func (c *conn) close(cause error) {
 	c.cancel(cause)
-	_ = c.ws.CloseNow()
 	c.helpers.Wait()
 	if c.opts.Recorder != nil {
 		c.opts.Recorder.Closed(fmt.Sprint(cause))
@@ -145,7 +148,7 @@ func (c *conn) readBytes() ([]byte, error) {
 	if c.buffer.Reset(); c.buffer.Cap() > keep {
 		c.buffer = bytes.Buffer{}
 	}
-	_, r, err := c.ws.Reader(c.ctx)
+	_, r, err := c.ws.Reader(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +159,7 @@ func (c *conn) readBytes() ([]byte, error) {
 	return c.buffer.Bytes(), err
 }
 
-// write is a goroutine of its own because the library closes the socket when a writer's context ends.
+// write is a goroutine of its own so that a caller can give up without harm to the socket.
 func (c *conn) write() {
 	for {
 		select {
@@ -166,7 +169,7 @@ func (c *conn) write() {
 			if c.opts.Recorder != nil {
 				c.opts.Recorder.Sent(data)
 			}
-			if err := c.ws.Write(c.ctx, websocket.MessageBinary, data); err != nil {
+			if err := c.ws.Write(context.Background(), websocket.MessageBinary, data); err != nil {
 				c.cancel(err)
 			}
 		}

@@ -95,13 +95,17 @@ var (
 	refusesThreads = regexp.MustCompile(`(?i)\b(don['’]?t|do not|never|not|no need to|without)\b[^.,;?!\n]{0,30}\bthread`)
 )
 
+func wantsThread(text string) bool {
+	return strings.Contains(strings.ToLower(text), "thread") && asksForThread.MatchString(text) && !refusesThreads.MatchString(text)
+}
+
 // openThread returns the reply thread in which the request is to be answered, or 0 for its own chat.
 func (m *Monitor) openThread(ctx context.Context, in *state.Inbound, h state.Habits) (int64, error) {
 	if m.opts.Preview || in.Direct || in.Parent != 0 || in.Press != 0 {
 		return 0, nil
 	}
 	if mode := m.threadMode(in, h); mode == config.ThreadNever ||
-		mode == config.ThreadOnRequest && (!asksForThread.MatchString(in.Body) || refusesThreads.MatchString(in.Body)) {
+		mode == config.ThreadOnRequest && !wantsThread(in.Body) {
 		return 0, nil
 	}
 	// Inline returns the thread that the message already has, so this is safe to repeat.

@@ -76,7 +76,7 @@ func (w *writer) inline(source string) {
 	for source != "" {
 		run := firstRun(source)
 		source = source[len(run):]
-		if !strings.ContainsAny(run, "*_`[\\@") && !strings.Contains(run, "://") && !strings.Contains(run, "www.") {
+		if !mayHaveMarks(run) {
 			w.write(run)
 			continue
 		}
@@ -93,6 +93,12 @@ func (w *writer) inline(source string) {
 		w.children(inlineParser.Parse(text.NewReader(oneLine)), trimmed)
 		w.write(content[len(trimmed):])
 	}
+}
+
+// mayHaveMarks spares most prose the parser. An @ at the start of a word is a mention, and no e-mail address.
+func mayHaveMarks(run string) bool {
+	return strings.ContainsAny(run, "*_`[\\") || strings.Contains(run, "://") || strings.Contains(run, "www.") ||
+		strings.Count(strings.TrimPrefix(run, "@"), "@") > strings.Count(run, " @")
 }
 
 // firstRun gives as much of source as is parsed at once, ending with a line, a sentence or a word if it can.

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -25,6 +26,7 @@ func shrinkWhenQuiet(ctx context.Context) {
 		metrics.Read(allocated)
 		now := allocated[0].Value.Uint64()
 		if now-last < quietBytes && now-shrunkAt > 4*quietBytes {
+			runtime.GC() // what waits in a sync.Pool survives one collection
 			debug.FreeOSMemory()
 			shrunkAt = now
 		}
