@@ -19,6 +19,7 @@ type Store struct {
 	path         string
 	beforeCommit func() error
 	clockOffset  atomic.Int64
+	unmapped     atomic.Int64 // when, in Unix nanoseconds
 	watchers     Watchers
 
 	committing sync.Mutex
@@ -81,6 +82,7 @@ func (s *Store) commit(writes []func(*Tx)) error {
 	err := s.guard(func() error {
 		err := s.db.Update(func(raw *bolt.Tx) error {
 			tx.raw = raw
+			s.unmap(raw)
 			for _, write := range writes {
 				write(&tx)
 			}
@@ -111,6 +113,7 @@ func (s *Store) View(read func(*Tx)) error {
 		return s.db.View(func(raw *bolt.Tx) error {
 			tx := Tx{raw: raw}
 			read(&tx)
+			s.unmap(raw)
 			return tx.err
 		})
 	})

@@ -120,7 +120,11 @@ func (tx *Tx) putRaw(bucket string, k, value []byte) {
 	tx.writes++
 	tx.uncount(bucket, k)
 	tx.digestChange += entrySum(bucket, k, value)
-	tx.fail(tx.bucket(bucket).Put(k, value))
+	b := tx.bucket(bucket)
+	if bucket != offeredBucket { // the other keys come in rising runs, so a page that is split is not added to again
+		b.FillPercent = 0.9
+	}
+	tx.fail(b.Put(k, value))
 }
 
 func (tx *Tx) put(bucket string, k []byte, record any) {

@@ -32,6 +32,21 @@ func BenchmarkPeakMemory(b *testing.B) {
 	}
 }
 
+// BenchmarkPeakMemoryOfRequests has a backlog in which every update is a request, and is answered.
+func BenchmarkPeakMemoryOfRequests(b *testing.B) {
+	for _, requests := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(requests), func(b *testing.B) {
+			w := newWorld(b, nil)
+			chats := w.groups(50)
+			w.catchUp()
+			for i := range requests {
+				w.Say(chats[i%len(chats)], w.alice, w.Bot.Mention()+" "+chatter)
+			}
+			report(b, map[string]float64{"MiB": mib(w.daemon().PeakRSS(b))})
+		})
+	}
+}
+
 // BenchmarkCatchUp times the catchup command, from its start to its exit, beside a pager that stores nothing.
 func BenchmarkCatchUp(b *testing.B) {
 	for _, size := range []struct {
