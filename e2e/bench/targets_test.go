@@ -123,42 +123,6 @@ func BenchmarkEcho(b *testing.B) {
 	report(b, map[string]float64{"median-ms": median(ours), "p99-ms": percentile(ours, 99), "floor-ms": floor})
 }
 
-// BenchmarkManyChats is beside a bare client that echoes the same messages, with one commit for each or with none.
-func BenchmarkManyChats(b *testing.B) {
-	w := newWorld(b, nil)
-	chats := w.groups(200)
-	answersPerSecond := func(each int) float64 {
-		took := times(repeats, func() time.Duration { return w.talkAtOnce(chats, each) })
-		return float64(each*len(chats)) * 1000 / median(took)
-	}
-	daemon := w.daemon()
-	ours := answersPerSecond(50)
-	w.stop(daemon)
-	bare := func(commit func()) float64 {
-		w.check(w.Wait(b.Context(), func() bool { return w.Online(w.Bot) == 0 }))
-		defer w.bareEcho(commit).stop()
-		return answersPerSecond(50)
-	}
-	serial, unstored := bare(w.committer()), bare(func() {})
-	report(b, map[string]float64{"answers/s": ours, "one-commit/s": serial, "no-commit/s": unstored, "x": ours / serial})
-}
-
-func (w *world) talkAtOnce(chats []int64, each int) time.Duration {
-	answers := w.Count(chats[0], w.Bot) + each
-	return timed(func() {
-		for range each {
-			for _, chat := range chats {
-				w.Say(chat, w.alice, w.Bot.Mention()+" "+chatter)
-			}
-		}
-		for _, chat := range chats {
-			for w.Count(chat, w.Bot) < answers {
-				time.Sleep(time.Millisecond)
-			}
-		}
-	})
-}
-
 func BenchmarkLiveDuringCatchUp(b *testing.B) {
 	w := newWorld(b, nil)
 	chats, dm := w.groups(50), w.DM(w.alice, w.Bot)

@@ -28,17 +28,20 @@ var chatter = strings.Repeat("some words ", 9) + "."
 
 type object = harness.Object
 
+var timed, times, median, percentile, report = harness.Timed, harness.Times, harness.Median, harness.Percentile, harness.Report
+
 // world is a simulated Inline with one admitted person, and a daemon's folder.
 type world struct {
 	harness.Inline
 	harness.Bridge
-	b     *testing.B
-	alice inlinetest.User
-	space int64
+	b      *testing.B
+	binary string // of the daemon
+	alice  inlinetest.User
+	space  int64
 }
 
 func newWorld(b *testing.B, settings object) *world {
-	w := &world{Inline: harness.NewInline(b), b: b}
+	w := &world{Inline: harness.NewInline(b), b: b, binary: harness.Binary(b)}
 	w.alice = w.AddUser("Alice")
 	w.space = w.AddSpace("Team", w.alice, w.Bot)
 	channel := object{"baseUrl": w.URL(), "token": w.Bot.Token, "allowFrom": []int64{w.alice.ID}}
@@ -65,7 +68,7 @@ func (w *world) fill(chats []int64, each int) {
 }
 
 func (w *world) launch(agent string) *harness.Process {
-	return w.Home.Start(w.b, harness.Binary(w.b), slices.Concat([]string{"run", "--agent", agent}, w.Flags)...)
+	return w.Home.Start(w.b, w.binary, slices.Concat([]string{"run", "--agent", agent}, w.Flags)...)
 }
 
 // daemon starts the echo agent, and returns once it has caught up.
@@ -98,33 +101,6 @@ func (w *world) check(err error) {
 	w.b.Helper()
 	if err != nil {
 		w.b.Fatal(err)
-	}
-}
-
-func timed(do func()) time.Duration {
-	began := time.Now()
-	do()
-	return time.Since(began)
-}
-
-func times(n int, measure func() time.Duration) (all []time.Duration) {
-	for range n {
-		all = append(all, measure())
-	}
-	return all
-}
-
-func percentile(all []time.Duration, p int) float64 {
-	return float64(slices.Sorted(slices.Values(all))[len(all)*p/100]) / float64(time.Millisecond)
-}
-
-// median is in milliseconds.
-func median(all []time.Duration) float64 { return percentile(all, 50) }
-
-func report(b *testing.B, figures map[string]float64) {
-	b.ReportMetric(0, "ns/op")
-	for unit, value := range figures {
-		b.ReportMetric(value, unit)
 	}
 }
 

@@ -88,7 +88,7 @@ func (w *world) testReports(t *testing.T) {
 	wantIn(t, exits(t, 1, w.local, "gateway", "call", "no.such"), "unknown method")
 }
 
-func (w *world) pair(t *testing.T) {
+func (w *world) pair(t testing.TB) {
 	pairing := w.home.Start(t, harness.Binary(t), slices.Concat([]string{"gateway", "pair"}, w.remote.Flags)...)
 	var command []string
 	harness.Eventually(t, "a request to approve", func() bool {

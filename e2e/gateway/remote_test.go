@@ -74,7 +74,7 @@ func (w *world) testRemote(t *testing.T) {
 }
 
 // fileOut has the agent send a file that is several times the tunnel's window.
-func (w *world) fileOut(t *testing.T, dm int64) {
+func (w *world) fileOut(t testing.TB, dm int64) {
 	report, path := bytes.Repeat([]byte("%PDF-1.4\n"), 1<<20), filepath.Join(w.home.Dir, "workspace", "report.pdf")
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(t, os.WriteFile(path, report, 0o600))

@@ -27,7 +27,7 @@ type bot struct {
 	alice, bob, stranger inlinetest.User
 }
 
-func newBot(t *testing.T, d *database, supaclaw, openclaw object) *bot {
+func newBot(t testing.TB, d *database, supaclaw, openclaw object) *bot {
 	b := &bot{Inline: harness.NewInline(t), database: d, models: newModels(t)}
 	b.alice, b.bob, b.stranger = b.AddUser("Alice"), b.AddUser("Bob"), b.AddUser("Stranger")
 	file := filepath.Join(t.TempDir(), ".supaclaw.json")

@@ -3,6 +3,7 @@
 package supabase
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -91,5 +92,33 @@ func TestAnotherEmbeddingSize(t *testing.T) {
 		if got := w.recall(1, "wages"); !strings.Contains(got, "doubled") {
 			t.Errorf("%s: %q", provider, got)
 		}
+	}
+}
+
+// BenchmarkRecall times `memory search` over 20 people's memories, with the database near and 50 ms away.
+func BenchmarkRecall(b *testing.B) {
+	d := newDatabase(b, harness.StartPostgres(b), "b", fixture(b, "tables")+fixture(b, "b"))
+	bot := newBot(b, d, object{"embeddingProvider": "openai", "recall": object{"minSimilarity": 0}}, object{})
+	for _, memories := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(memories, " memories"), func(b *testing.B) {
+			d.empty(b)
+			d.sql(b, fmt.Sprintf(`insert into memories (agent_id, user_id, content, embedding)
+				select 'clawd', 'inline:user:' || i %% 20, 'the plan for topic' || i %% 97 || ' ' || repeat(md5(i::text) || ' ', 6),
+					(select array_agg(random()) from generate_series(i, i + 1535))::vector from generate_series(1, %d) i; analyze`, memories))
+			figures := map[string]float64{}
+			for _, mode := range config.RecallModes {
+				for place, latency := range map[string]time.Duration{"near": 0, "far": 50 * time.Millisecond} {
+					d.latency.Store(int64(latency))
+					figures[mode+"-"+place+"-ms"] = harness.Median(harness.Times(5, func() time.Duration {
+						return harness.Timed(func() {
+							if found := bot.Run(b, "memory", "search", "what is the plan for topic7", "--scope", "user:7", "--mode", mode); !strings.Contains(found, "the plan") {
+								b.Fatal(found)
+							}
+						})
+					}))
+				}
+			}
+			harness.Report(b, figures)
+		})
 	}
 }

@@ -10,8 +10,12 @@ import (
 	"inline-bridge/state"
 )
 
-// chunkSize bounds both the memory of an upload and how long other chats' frames wait behind it.
-const chunkSize = 192 << 10
+// Each chunk costs a round trip, so only the first is small. The largest bounds both the memory of an upload and how long
+// other chats' frames wait behind it.
+const (
+	firstChunk   = 192 << 10
+	largestChunk = 1 << 20
+)
 
 func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (*protocol.Attachment, error) {
 	source, err := file.Open(ctx)
@@ -20,8 +24,11 @@ func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (
 	}
 	defer func() { _ = source.Close() }()
 
-	chunk, buffer := protocol.Upload{ID: turn}, make([]byte, chunkSize)
+	chunk, buffer := protocol.Upload{ID: turn}, make([]byte, firstChunk)
 	for err == nil {
+		if chunk.Offset > 0 && len(buffer) < largestChunk {
+			buffer = make([]byte, largestChunk)
+		}
 		// Not io.ReadFull, which reports a download that was cut short just as it does the last chunk.
 		filled := 0
 		for filled < len(buffer) && err == nil {

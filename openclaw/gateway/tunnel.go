@@ -18,7 +18,7 @@ const (
 
 	// window is how far the plugin may send ahead of our reading. The gateway drops a client that is 50 MiB behind.
 	window    = 2 << 20
-	pieceSize = 32 << 10
+	pieceSize = 2 << 20 // a write that fits takes one round trip
 	backlog   = 64 // pieces that wait to be sent
 
 	drainPoll     = time.Second
@@ -194,7 +194,7 @@ func (s *stream) collect() error {
 	}
 }
 
-// send puts all that has gathered during one round trip into the next, with how much we have read.
+// send puts what has gathered during one round trip into the next, with how much we have read.
 func (s *stream) send() error {
 	for told := int64(0); ; {
 		var data []byte
@@ -204,7 +204,7 @@ func (s *stream) send() error {
 		case <-s.client.life.Done():
 			return nil
 		}
-		for range len(s.outgoing) {
+		for len(s.outgoing) > 0 && len(data) < pieceSize {
 			data = append(data, <-s.outgoing...)
 		}
 		s.mu.Lock()

@@ -23,7 +23,7 @@ import { setTimeout } from "node:timers/promises";
  */
 
 const DISK_RETRY_MS = 1000;
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 const ORPHAN_AFTER_MS = 60 * 60 * 1000; // until then, a file's message may still be on its way to the spool
 
 /** @param {string} dir */
