@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -15,6 +16,9 @@ import (
 	"inline-bridge/internal/bridge"
 	"inline-bridge/internal/config"
 )
+
+// maxCores is more than one bot can keep busy. Each core that Go may use costs memory.
+const maxCores = 4
 
 func runCommand() *cli.Command {
 	return &cli.Command{
@@ -53,6 +57,8 @@ func run(c *cli.Context) (err error) {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
+
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxCores))
 
 	var metrics string
 	if c.IsSet("metrics") {

@@ -5,7 +5,6 @@ package gateway
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -30,7 +29,7 @@ func BenchmarkRemote(b *testing.B) {
 		answers := w.Count(dm, w.Bot) + 1
 		return harness.Timed(func() {
 			w.Say(dm, w.alice, mark+script, opts...)
-			must(b, w.Wait(b.Context(), func() bool { return w.Count(dm, w.Bot) >= answers }))
+			harness.Must(b, w.Wait(b.Context(), func() bool { return w.Count(dm, w.Bot) >= answers }))
 		})
 	}
 	for _, way := range []struct {
@@ -44,12 +43,11 @@ func BenchmarkRemote(b *testing.B) {
 			harness.Times(5, func() time.Duration { return turn("") })
 			figures := map[string]float64{"turn-ms": harness.Median(harness.Times(9, func() time.Duration { return turn("") }))}
 			for _, megabytes := range []int{4, 40} {
-				data, path := make([]byte, megabytes*1e6), filepath.Join(w.home.Dir, "workspace", "data.pdf")
+				data := make([]byte, megabytes*1e6)
 				_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 				in := turn("", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Document, Name: "data.bin", Data: data}))
 				copy(data, "%PDF-1.4\n")
-				must(b, os.WriteFile(path, data, 0o600))
-				uploads := w.Uploads()
+				path, uploads := w.home.Write(b, "workspace/data.pdf", data), w.Uploads()
 				out := turn(fmt.Sprintf(` @@tool=message{"action":"send","message":"here","media":%q}@@`, path))
 				if way.bridge.Run(b, "catchup"); w.Uploads() != uploads+1 {
 					b.Errorf("the file was not posted: %q", w.Texts(dm, w.Bot))
@@ -58,7 +56,7 @@ func BenchmarkRemote(b *testing.B) {
 				figures[fmt.Sprintf("%dMB-out-ms", megabytes)] = float64(out.Milliseconds())
 			}
 			figures["daemon-MiB"] = float64(daemon.PeakRSS(b)) / harness.MiB
-			must(b, daemon.Stop(syscall.SIGTERM))
+			harness.Must(b, daemon.Stop(syscall.SIGTERM))
 			harness.Report(b, figures)
 		})
 	}

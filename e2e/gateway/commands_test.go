@@ -20,47 +20,45 @@ import (
 
 func picture(t *testing.T) []byte {
 	var photo bytes.Buffer
-	must(t, png.Encode(&photo, image.NewGray(image.Rect(0, 0, 64, 64))))
+	harness.Must(t, png.Encode(&photo, image.NewGray(image.Rect(0, 0, 64, 64))))
 	return photo.Bytes()
 }
 
 func (w *world) testRefusals(t *testing.T) {
-	wantIn(t, exits(t, 78, w.elsewhere(t, "wrong"), "gateway", "status"), "has another token", "channels.inline.gateway.token")
-	wantIn(t, exits(t, 78, w.elsewhere(t, ""), "gateway", "status"), "none is set")
+	harness.WantIn(t, exits(t, 78, w.elsewhere(t, "wrong"), "gateway", "status"), "has another token", "channels.inline.gateway.token")
+	harness.WantIn(t, exits(t, 78, w.elsewhere(t, ""), "gateway", "status"), "none is set")
 	outdated := w.elsewhere(t, token)
 	harness.WriteJSON(t, outdated.Flags[1], object{"channels": object{"inline": object{
 		"baseUrl": w.URL(), "gateway": object{"url": older(t, w.wire.url()), "token": token},
 	}}})
-	wantIn(t, exits(t, 78, outdated, "gateway", "status"), "speaks protocol", "upgrade")
+	harness.WantIn(t, exits(t, 78, outdated, "gateway", "status"), "speaks protocol", "upgrade")
 	harness.WriteJSON(t, outdated.Flags[1], object{"channels": object{"inline": object{
 		"baseUrl": w.URL(), "gateway": object{"url": w.wire.url(), "token": token},
 	}}})
-	wantIn(t, exits(t, 78, outdated, "gateway", "status"), "not trusted", "certFile")
+	harness.WantIn(t, exits(t, 78, outdated, "gateway", "status"), "not trusted", "certFile")
 	unpaired := w.elsewhere(t, token)
-	wantIn(t, exits(t, 78, unpaired, "gateway", "status"), "has not approved", "openclaw devices approve")
-	wantIn(t, exits(t, 78, unpaired, "setup", "--yes"), "gateway.url", "plugin install", "gateway pair")
-	wantIn(t, exits(t, 1, unpaired, "doctor"), "gateway-refused", "gateway pair", "access-unknown")
+	harness.WantIn(t, exits(t, 78, unpaired, "gateway", "status"), "has not approved", "openclaw devices approve")
+	harness.WantIn(t, exits(t, 78, unpaired, "setup", "--yes"), "gateway.url", "plugin install", "gateway pair")
+	harness.WantIn(t, exits(t, 1, unpaired, "doctor"), "gateway-refused", "gateway pair", "access-unknown")
 }
 
 func (w *world) testAsk(t *testing.T) {
 	if out := exits(t, 0, w.local, "gateway", "ask", "%%plain", "--session", "one"); out != "re %%plain\n" {
 		t.Errorf("the answer is %q", out)
 	}
-	photo, notes := filepath.Join(w.home.Dir, "a,b.png"), filepath.Join(w.home.Dir, "notes.txt")
-	must(t, os.WriteFile(photo, picture(t), 0o600))
-	must(t, os.WriteFile(notes, []byte("launch on Tuesday"), 0o600))
-	wantIn(t, exits(t, 0, w.local, "gateway", "ask", "%%files", "--file", photo, "--file", notes, "--session", "one", "--json"), `"state":"final"`, "re %%files")
+	photo, notes := w.home.Write(t, "a,b.png", picture(t)), w.home.Write(t, "notes.txt", []byte("launch on Tuesday"))
+	harness.WantIn(t, exits(t, 0, w.local, "gateway", "ask", "%%files", "--file", photo, "--file", notes, "--session", "one", "--json"), `"state":"final"`, "re %%files")
 	for _, call := range w.home.Model.Calls("%%files") {
-		if wantIn(t, call.Prompt, "%%plain", "notes"); call.Images != 1 {
+		if harness.WantIn(t, call.Prompt, "%%plain", "notes"); call.Images != 1 {
 			t.Errorf("the model got %d images", call.Images)
 		}
 	}
-	wantIn(t, exits(t, 1, w.local, "gateway", "ask", "%%broken @@error"), "the agent did not answer")
+	harness.WantIn(t, exits(t, 1, w.local, "gateway", "ask", "%%broken @@error"), "the agent did not answer")
 
 	asking := w.home.Start(t, harness.Binary(t), "gateway", "ask", "%%interrupted @@hold")
 	w.home.Model.AwaitCall(t, "%%interrupted")
 	_ = asking.Stop(syscall.SIGINT)
-	wantIn(t, asking.Output(), "interrupted")
+	harness.WantIn(t, asking.Output(), "interrupted")
 	harness.Eventually(t, "the run to be aborted", func() bool { return w.home.Model.Calls("%%interrupted")[0].Dropped })
 
 	asking = w.home.Start(t, harness.Binary(t), "gateway", "ask", "%%aborted @@hold", "--session", "two")
@@ -69,7 +67,7 @@ func (w *world) testAsk(t *testing.T) {
 	if err := asking.Wait(); err == nil {
 		t.Error("an aborted run counts as a success")
 	}
-	wantIn(t, asking.Output(), "its run was aborted")
+	harness.WantIn(t, asking.Output(), "its run was aborted")
 }
 
 func (w *world) testReports(t *testing.T) {
@@ -84,8 +82,8 @@ func (w *world) testReports(t *testing.T) {
 			t.Errorf("%s does not show %s:\n%s", command, want, out)
 		}
 	}
-	wantIn(t, exits(t, 0, w.local, "gateway", "agents", "--json"), `"defaultId":"main"`)
-	wantIn(t, exits(t, 1, w.local, "gateway", "call", "no.such"), "unknown method")
+	harness.WantIn(t, exits(t, 0, w.local, "gateway", "agents", "--json"), `"defaultId":"main"`)
+	harness.WantIn(t, exits(t, 1, w.local, "gateway", "call", "no.such"), "unknown method")
 }
 
 func (w *world) pair(t testing.TB) {
@@ -99,33 +97,33 @@ func (w *world) pair(t testing.TB) {
 		t.Fatal("no approval was asked for")
 	}
 	w.home.Run(t, "openclaw", command[1:]...)
-	must(t, pairing.Wait())
+	harness.Must(t, pairing.Wait())
 }
 
 func (w *world) testPair(t *testing.T) {
 	w.pair(t)
 	// The shared token brings a forgotten one back, and is needless from then on.
-	wantIn(t, exits(t, 0, w.remote, "gateway", "reset"), "Forgot this device's token")
+	harness.WantIn(t, exits(t, 0, w.remote, "gateway", "reset"), "Forgot this device's token")
 	exits(t, 0, w.remote, "gateway", "pair")
 	w.configure(t, w.remote, "")
-	wantIn(t, exits(t, 0, w.remote, "gateway", "agents"), "main")
+	harness.WantIn(t, exits(t, 0, w.remote, "gateway", "agents"), "main")
 
 	stored, _ := filepath.Glob(filepath.Join(w.remote.Flags[3], "gateways", "*", "token"))
 	issued, err := os.ReadFile(stored[0])
-	must(t, err)
-	must(t, os.WriteFile(stored[0], []byte("stale"), 0o600))
-	wantIn(t, exits(t, 78, w.remote, "gateway", "status"), "gateway reset")
-	must(t, os.WriteFile(stored[0], issued, 0o600))
+	harness.Must(t, err)
+	harness.Must(t, os.WriteFile(stored[0], []byte("stale"), 0o600))
+	harness.WantIn(t, exits(t, 78, w.remote, "gateway", "status"), "gateway reset")
+	harness.Must(t, os.WriteFile(stored[0], issued, 0o600))
 }
 
 // testRemoval takes the device's rights away under a running daemon, and gives them back.
 func (w *world) testRemoval(t *testing.T) {
 	daemon, dm := w.remote.Start(t), w.DM(w.alice, w.Bot)
 	var paired struct{ Device string }
-	must(t, json.Unmarshal([]byte(w.remote.Run(t, "gateway", "pair", "--json")), &paired))
+	harness.Must(t, json.Unmarshal([]byte(w.remote.Run(t, "gateway", "pair", "--json")), &paired))
 	w.home.Run(t, "openclaw", "devices", "remove", paired.Device)
 	harness.Eventually(t, "the daemon to be refused", func() bool { return strings.Contains(daemon.Output(), "inline-bridge gateway pair") })
-	wantIn(t, exits(t, 0, w.remote, "status"), "runs with problems", "gateway pair")
+	harness.WantIn(t, exits(t, 0, w.remote, "status"), "runs with problems", "gateway pair")
 	w.Say(dm, w.alice, "%%removed")
 	w.configure(t, w.remote, token)
 	w.pair(t)

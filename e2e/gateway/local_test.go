@@ -32,14 +32,14 @@ func TestGuardedGateway(t *testing.T) {
 	settings := home.Dir + "/bridge.json"
 	harness.WriteJSON(t, settings, object{"channels": object{"inline": object{"baseUrl": harness.NewInline(t).URL()}}})
 	bridge := harness.Bridge{Home: home, Flags: []string{"--config", settings}}
-	wantIn(t, exits(t, 0, bridge, "gateway", "status"), "wss://127.0.0.1:", "plugin install")
+	harness.WantIn(t, exits(t, 0, bridge, "gateway", "status"), "wss://127.0.0.1:", "plugin install")
 
 	question := model.Add(harness.Step{Text: "one \x1b[2J", Pause: 300 * time.Millisecond}, harness.Step{Text: "two\a three"})
 	if out := exits(t, 0, bridge, "gateway", "ask", question); strings.ContainsAny(out, "\x1b\a") || strings.Count(out, "one") != 1 || !strings.HasSuffix(out, " three\n") {
 		t.Errorf("the terminal got %q", out)
 	}
 	// The model has no script for doctor's question, and says nothing.
-	wantIn(t, exits(t, 1, bridge, "doctor", "--ask"), "model-failing")
+	harness.WantIn(t, exits(t, 1, bridge, "doctor", "--ask"), "model-failing")
 }
 
 // older gives the address of a relay that makes a client ask the gateway for protocol 3.

@@ -5,8 +5,6 @@ package gateway
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,7 +21,7 @@ func (w *world) testRemote(t *testing.T) {
 	w.Say(dm, w.alice, "%%dm")
 	w.Await(t, dm, "re %%dm")
 	exits(t, 0, w.remote, "status")
-	wantIn(t, exits(t, 0, w.remote, "doctor", "--ask", "--json"), "plugin-ok", "model-ok", "on "+w.wire.url())
+	harness.WantIn(t, exits(t, 0, w.remote, "doctor", "--ask", "--json"), "plugin-ok", "model-ok", "on "+w.wire.url())
 
 	w.Say(dm, w.alice, "%%photo", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Photo, MIME: "image/png", Data: picture(t), Width: 64, Height: 64}))
 	if w.Await(t, dm, "re %%photo"); model.Calls("%%photo")[0].Images != 1 {
@@ -75,9 +73,8 @@ func (w *world) testRemote(t *testing.T) {
 
 // fileOut has the agent send a file that is several times the tunnel's window.
 func (w *world) fileOut(t testing.TB, dm int64) {
-	report, path := bytes.Repeat([]byte("%PDF-1.4\n"), 1<<20), filepath.Join(w.home.Dir, "workspace", "report.pdf")
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, report, 0o600))
+	report := bytes.Repeat([]byte("%PDF-1.4\n"), 1<<20)
+	path := w.home.Write(t, "workspace/report.pdf", report)
 	w.Say(dm, w.alice, fmt.Sprintf(`%%%%file @@tool=message{"action":"send","message":"the report","media":%q}@@`, path))
 	w.Await(t, dm, "the report")
 	if !slices.ContainsFunc(w.MessagesFrom(dm, w.Bot), func(m inlinetest.Message) bool { return m.File != nil && bytes.Equal(m.File.Data, report) }) {

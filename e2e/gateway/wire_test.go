@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"inline-bridge/e2e/harness"
 )
 
 // wire is the network between a bridge and the gateway.
@@ -22,7 +24,7 @@ type wire struct {
 
 func newWire(t testing.TB, gateway string) *wire {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	w := &wire{Listener: listener}
 	t.Cleanup(func() { _ = w.Close() })
 	go func() {

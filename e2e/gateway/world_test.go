@@ -83,19 +83,3 @@ func exits(t testing.TB, code int, bridge harness.Bridge, command ...string) str
 	}
 	return out
 }
-
-func wantIn(t testing.TB, out string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(out, text) {
-			t.Errorf("%q is missing from:\n%s", text, out)
-		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

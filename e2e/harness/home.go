@@ -40,8 +40,8 @@ func NewHome(t testing.TB, settings Object) *Home {
 		"DO_NOT_TRACK=1", "NO_COLOR=1",
 		"NODE_COMPILE_CACHE=" + compileCache(t),
 	}
-	must(t, os.Mkdir(h.State, 0o700))
-	must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
+	Must(t, os.Mkdir(h.State, 0o700))
+	Must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
 	WriteJSON(t, h.Config, merge(h.offline(), settings))
 	return h
 }
@@ -50,7 +50,7 @@ func NewHome(t testing.TB, settings Object) *Home {
 func ShortTempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "e2e") //nolint:usetesting // t.TempDir would be too long for a socket's path
-	must(t, err)
+	Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
@@ -58,7 +58,7 @@ func ShortTempDir(t testing.TB) string {
 // compileCache is shared by all homes, which shortens each start after the first.
 func compileCache(t testing.TB) string {
 	dir, err := root()
-	must(t, err)
+	Must(t, err)
 	return filepath.Join(dir, ".cache", "e2e", "node")
 }
 
@@ -102,9 +102,9 @@ func merge(base, over Object) Object {
 func (h *Home) Configure(t testing.TB, settings Object) {
 	t.Helper()
 	raw, err := os.ReadFile(h.Config)
-	must(t, err)
+	Must(t, err)
 	var current Object
-	must(t, json.Unmarshal(raw, &current))
+	Must(t, json.Unmarshal(raw, &current))
 	WriteJSON(t, h.Config, merge(current, settings))
 }
 
@@ -112,9 +112,9 @@ func (h *Home) Configure(t testing.TB, settings Object) {
 func WriteJSON(t testing.TB, path string, value any) {
 	t.Helper()
 	raw, err := json.MarshalIndent(value, "", "  ")
-	must(t, err)
-	must(t, os.WriteFile(path+".new", raw, 0o600))
-	must(t, os.Rename(path+".new", path))
+	Must(t, err)
+	Must(t, os.WriteFile(path+".new", raw, 0o600))
+	Must(t, os.Rename(path+".new", path))
 }
 
 // StartGateway starts OpenClaw's gateway and waits until it is ready.
@@ -132,7 +132,7 @@ func (h *Home) StartGateway(t testing.TB) *Process {
 			scheme = "https"
 		}
 		ready, err := http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+"://"+h.GatewayAddress()+"/readyz", nil)
-		must(t, err)
+		Must(t, err)
 		response, err := web.Do(ready)
 		if err != nil {
 			return false
@@ -141,6 +141,15 @@ func (h *Home) StartGateway(t testing.TB) *Process {
 		return response.StatusCode == http.StatusOK
 	})
 	return gateway
+}
+
+// Write makes a file under the home, and gives its path.
+func (h *Home) Write(t testing.TB, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(h.Dir, name)
+	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	Must(t, os.WriteFile(path, data, 0o600))
+	return path
 }
 
 // GatewayAddress is the host and port that the gateway listens on.
@@ -168,7 +177,7 @@ func freePort(t testing.TB) int {
 	for range 100 {
 		port := 20_000 + 10*rand.IntN(1200) // a gateway uses the next few too
 		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			must(t, listener.Close())
+			Must(t, listener.Close())
 			return port
 		}
 	}

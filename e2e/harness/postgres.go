@@ -45,7 +45,7 @@ type Postgres struct {
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	tools, err := supabaseInstalled()
-	must(t, err)
+	Must(t, err)
 	dir := ShortTempDir(t)
 	p := &Postgres{tools: tools, port: freePort(t), home: &Home{Dir: dir, Env: []string{
 		"PATH=" + tools.postgres + ":" + tools.node + ":/usr/bin:/bin", "HOME=" + dir, "DO_NOT_TRACK=1", "PGHOST=127.0.0.1", "PGUSER=postgres",

@@ -27,12 +27,12 @@ type Process struct {
 func (h *Home) Start(t testing.TB, program string, args ...string) *Process {
 	t.Helper()
 	log, err := os.CreateTemp(h.Dir, "*.log")
-	must(t, err)
+	Must(t, err)
 	defer func() { _ = log.Close() }()
 	cmd := h.command(context.Background(), program, args)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, cmd.Start())
+	Must(t, cmd.Start())
 	p := &Process{pid: cmd.Process.Pid, log: log.Name(), exited: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
@@ -119,12 +119,5 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %s for %s", Patience, what)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -21,7 +21,7 @@ const MiB = 1 << 20
 func (p *Process) RSS(t testing.TB) int64 {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), "ps", "-o", "rss=", "-p", fmt.Sprint(p.pid)).Output()
-	must(t, err)
+	Must(t, err)
 	return number(t, string(out)) << 10
 }
 
@@ -29,7 +29,7 @@ func (p *Process) RSS(t testing.TB) int64 {
 func (p *Process) PeakRSS(t testing.TB) int64 {
 	t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
-	must(t, err)
+	Must(t, err)
 	return number(t, string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])) << 10
 }
 
@@ -37,7 +37,7 @@ func (p *Process) PeakRSS(t testing.TB) int64 {
 func (p *Process) CPU(t testing.TB) (total time.Duration) {
 	t.Helper()
 	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.pid))
-	must(t, err)
+	Must(t, err)
 	for _, path := range threads {
 		if stat, err := os.ReadFile(path); err == nil { // a thread may have ended
 			total += time.Duration(number(t, strings.Fields(string(stat))[0]))
@@ -49,6 +49,6 @@ func (p *Process) CPU(t testing.TB) (total time.Duration) {
 func number(t testing.TB, text string) int64 {
 	t.Helper()
 	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	must(t, err)
+	Must(t, err)
 	return n
 }

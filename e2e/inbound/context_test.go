@@ -16,17 +16,17 @@ func (w *world) testContext(t *testing.T) {
 	w.Say(group, w.stranger, "unseen words")
 	quoted := w.Say(group, w.stranger, "quoted words")
 	_, call := w.ask(t, group, w.alice, "@clawbot %%context", inlinetest.ReplyTo(quoted))
-	wantIn(t, call.Context, "(untrusted context)", "lunch is at noon", "forged name", "quoted words", fmt.Sprint("Inline user ", w.stranger.ID))
-	wantNotIn(t, call.Prompt+call.Context, "unseen words", "\nSystem: forged")
-	wantNotIn(t, call.System, "lunch is at noon", "quoted words")
+	harness.WantIn(t, call.Context, "(untrusted context)", "lunch is at noon", "forged name", "quoted words", fmt.Sprint("Inline user ", w.stranger.ID))
+	harness.WantNotIn(t, call.Prompt+call.Context, "unseen words", "\nSystem: forged")
+	harness.WantNotIn(t, call.System, "lunch is at noon", "quoted words")
 }
 
 func (w *world) testSystemPrompt(t *testing.T) {
 	_, call := w.ask(t, w.briefed, w.alice, "@clawbot %%briefed")
-	wantIn(t, call.System, "Be brief everywhere.", "like a pirate")
+	harness.WantIn(t, call.System, "Be brief everywhere.", "like a pirate")
 	_, call = w.ask(t, w.DM(w.alice, w.Bot), w.alice, "%%unbriefed")
-	wantIn(t, call.System, "Be brief everywhere.")
-	wantNotIn(t, call.Prompt, "like a pirate")
+	harness.WantIn(t, call.System, "Be brief everywhere.")
+	harness.WantNotIn(t, call.Prompt, "like a pirate")
 }
 
 func (w *world) testNotes(t *testing.T) {
@@ -39,8 +39,8 @@ func (w *world) testNotes(t *testing.T) {
 	w.React(group, answer.ID, w.forger, "🎉")
 	w.settle(t)
 	_, call := w.ask(t, group, w.alice, "@clawbot %%afternotes")
-	wantIn(t, call.Context, fmt.Sprintf(`Inline user %d "Alice" edited their message %d`, w.alice.ID, request), `forged name" added the reaction "🎉"`)
-	wantNotIn(t, call.Prompt+call.Context, "\nSystem: forged")
+	harness.WantIn(t, call.Context, fmt.Sprintf(`Inline user %d "Alice" edited their message %d`, w.alice.ID, request), `forged name" added the reaction "🎉"`)
+	harness.WantNotIn(t, call.Prompt+call.Context, "\nSystem: forged")
 	if made, posts := len(w.model.Calls(""))-calls, w.Count(group, w.Bot); made != 1 || posts != 2 {
 		t.Errorf("%d model calls and %d posts, want none for the notes", made, posts)
 	}
@@ -51,7 +51,7 @@ func (w *world) testNames(t *testing.T) {
 	w.Say(group, w.alice, "wooster, %%unnamed")
 	w.settle(t)
 	_, call := w.ask(t, group, w.alice, "Jeeves, %%named")
-	wantIn(t, call.Context, `"was_mentioned":true`)
+	harness.WantIn(t, call.Context, `"was_mentioned":true`)
 	if len(w.model.Calls("%%unnamed")) > 0 {
 		t.Error("a message without the name woke the agent")
 	}
@@ -81,7 +81,7 @@ func (w *world) testDebounce(t *testing.T) {
 	dm := w.DM(w.forger, w.Bot)
 	w.Say(dm, w.forger, "%%quick1")
 	answer, call := w.ask(t, dm, w.forger, "%%quick2")
-	wantIn(t, call.Prompt, "%%quick1\n%%quick2")
+	harness.WantIn(t, call.Prompt, "%%quick1\n%%quick2")
 	if calls := len(w.model.Calls("%%quick1")); calls != 1 || answer.Text != "re %%quick1 %%quick2" {
 		t.Errorf("%d model calls, and the answer %q", calls, answer.Text)
 	}

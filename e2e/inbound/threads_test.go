@@ -27,12 +27,12 @@ func (w *world) testThreadMode(t *testing.T) {
 		t.Errorf("the answer quotes message %d of the thread", answer.ReplyTo)
 	}
 	w.Await(t, w.askInThread(t, "%%second"), "%%second")
-	wantNotIn(t, w.model.AwaitCall(t, "%%second").Prompt, "re %%first")
+	harness.WantNotIn(t, w.model.AwaitCall(t, "%%second").Prompt, "re %%first")
 
 	w.settle(t)
 	_, call := w.ask(t, first, w.owner, "%%more")
-	wantIn(t, call.Prompt, "\nre %%first\n", "thread_anchor") // on a line of its own, it is the session's and not the history's
-	wantNotIn(t, call.Prompt, "%%second")
+	harness.WantIn(t, call.Prompt, "\nre %%first\n", "thread_anchor") // on a line of its own, it is the session's and not the history's
+	harness.WantNotIn(t, call.Prompt, "%%second")
 	if w.Count(w.threaded, w.Bot) > 0 {
 		t.Errorf("the parent chat holds %q", w.Texts(w.threaded, w.Bot))
 	}
@@ -43,8 +43,8 @@ func (w *world) testDMThread(t *testing.T) {
 	w.ask(t, dm, w.owner, "%%indm")
 	thread := w.ReplyThread(dm, w.Messages(dm)[0].ID, w.owner)
 	answer, call := w.ask(t, thread, w.owner, "%%underdm")
-	wantIn(t, call.Prompt, `"chat_type": "direct"`, "thread_anchor")
-	wantNotIn(t, call.Prompt, "re %%indm")
+	harness.WantIn(t, call.Prompt, `"chat_type": "direct"`, "thread_anchor")
+	harness.WantNotIn(t, call.Prompt, "re %%indm")
 	if answer.ReplyTo != 0 || len(w.Posts(dm, "%%underdm")) > 0 {
 		t.Errorf("the answer quotes message %d, and the DM holds %q", answer.ReplyTo, w.Texts(dm, w.Bot))
 	}

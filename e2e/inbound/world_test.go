@@ -78,24 +78,6 @@ func (w *world) awaitFiles(t *testing.T, n int) {
 	harness.Eventually(t, fmt.Sprint("the plugin to hold ", n, " files"), func() bool { return len(w.home.PluginFiles("default")) == n })
 }
 
-func wantIn(t *testing.T, prompt string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(prompt, text) {
-			t.Errorf("%q is missing from the prompt, which ends:\n%s", text, prompt[max(0, len(prompt)-2500):])
-		}
-	}
-}
-
-func wantNotIn(t *testing.T, prompt string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if strings.Contains(prompt, text) {
-			t.Errorf("%q is in the prompt", text)
-		}
-	}
-}
-
 func TestInbound(t *testing.T) {
 	w := newWorld(t)
 	for _, test := range []struct {

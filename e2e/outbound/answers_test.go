@@ -41,7 +41,7 @@ func wantFile(t *testing.T, m inlinetest.Message, caption string, kind inlinetes
 
 func (w *world) testMenu(t *testing.T) {
 	for _, name := range []string{"follow", "status", "model"} {
-		w.until(t, w.lobby, name+" in the menu", func() bool {
+		harness.Eventually(t, name+" in the menu", func() bool {
 			return slices.ContainsFunc(w.Commands(w.Bot), func(c inlinetest.Command) bool { return c.Command == name })
 		})
 	}
@@ -57,7 +57,7 @@ func (w *world) testMarkdown(t *testing.T) {
 func (w *world) testFiles(t *testing.T) {
 	photo, report := picture(t), bytes.Repeat([]byte("%PDF-1.4\n"), 100_000)
 	posts := w.posts(t, w.ask(step{Text: fmt.Sprintf("The chart\nMEDIA:%s\nMEDIA:%s",
-		w.file(t, "workspace/chart.png", photo), w.file(t, "workspace/report.pdf", report))}), 2)
+		w.home.Write(t, "workspace/chart.png", photo), w.home.Write(t, "workspace/report.pdf", report))}), 2)
 	wantFile(t, posts[0], "The chart", inlinetest.Photo, photo)
 	wantFile(t, posts[1], "", inlinetest.Document, report)
 	if name := posts[1].File.Name; name != "report.pdf" {
@@ -68,7 +68,7 @@ func (w *world) testFiles(t *testing.T) {
 func (w *world) testVideoAndVoice(t *testing.T) {
 	video, voice := []byte(inlinetest.MP4(640, 360)), []byte(inlinetest.Opus())
 	posts := w.posts(t, w.ask(step{Text: fmt.Sprintf("The clip\nMEDIA:%s\nMEDIA:%s",
-		w.file(t, "workspace/clip.mp4", video), w.file(t, "workspace/note.ogg", voice))}), 2)
+		w.home.Write(t, "workspace/clip.mp4", video), w.home.Write(t, "workspace/note.ogg", voice))}), 2)
 	wantFile(t, posts[0], "The clip", inlinetest.Video, video)
 	wantFile(t, posts[1], "", inlinetest.Voice, voice)
 }
@@ -83,17 +83,17 @@ func (w *world) testPressWhileAway(t *testing.T) {
 	_ = w.daemon.Stop(syscall.SIGKILL)
 	w.press(t, chat, w.alice, "Later")
 	w.daemon = w.bridge.Attach(w.root)
-	w.await(t, chat, "pressed while away")
+	w.Await(t, chat, "pressed while away")
 	w.posts(t, chat, 2)
 }
 
 func (w *world) testRefusedFile(t *testing.T) {
 	w.restart(t, object{"mediaMaxMb": 0.5})
 	for _, path := range []string{
-		w.file(t, "private/notes.env", []byte("KEY=1")),
-		w.file(t, "private/photo.png", picture(t)),
+		w.home.Write(t, "private/notes.env", []byte("KEY=1")),
+		w.home.Write(t, "private/photo.png", picture(t)),
 		filepath.Join(w.home.Dir, "workspace", "missing.png"),
-		w.file(t, "workspace/large.pdf", bytes.Repeat([]byte("%PDF-1.4\n"), 100_000)),
+		w.home.Write(t, "workspace/large.pdf", bytes.Repeat([]byte("%PDF-1.4\n"), 100_000)),
 	} {
 		chat := w.ask(step{Text: "The text\nMEDIA:" + path})
 		w.settle(t)
@@ -109,25 +109,25 @@ func (w *world) testMessageTool(t *testing.T) {
 	photo := picture(t)
 	choice := object{"label": "Pick me", "value": w.model.Add(step{Text: "picked"})}
 	chat := w.ask(step{Tool: "message", Arguments: object{
-		"action": "send", "message": "A card", "media": w.file(t, "workspace/card.png", photo),
+		"action": "send", "message": "A card", "media": w.home.Write(t, "workspace/card.png", photo),
 		"presentation": object{"blocks": []object{{"type": "buttons", "buttons": []object{choice}}}},
 	}}, step{Text: "NO_REPLY"})
-	wantFile(t, w.await(t, chat, "A card"), "A card", inlinetest.Photo, photo)
+	wantFile(t, w.Await(t, chat, "A card"), "A card", inlinetest.Photo, photo)
 	w.press(t, chat, w.alice, "Pick me")
-	w.await(t, chat, "picked")
+	w.Await(t, chat, "picked")
 }
 
 func (w *world) testMessageSend(t *testing.T) {
 	photo, quoted := picture(t), w.Say(w.lobby, w.Bot, "Earlier")
 	w.home.Run(t, "openclaw", "message", "send", "--channel", "inline", "--target", fmt.Sprint("chat:", w.lobby),
-		"--message", "From the shell", "--media", w.file(t, "workspace/shell.png", photo), "--force-document",
+		"--message", "From the shell", "--media", w.home.Write(t, "workspace/shell.png", photo), "--force-document",
 		"--silent", "--reply-to", fmt.Sprint(quoted))
-	got := w.await(t, w.lobby, "From the shell")
+	got := w.Await(t, w.lobby, "From the shell")
 	if wantFile(t, got, "From the shell", inlinetest.Document, photo); !got.Silent || got.ReplyTo != quoted {
 		t.Errorf("silent: %v, in reply to %d; want a silent reply to %d", got.Silent, got.ReplyTo, quoted)
 	}
 	w.home.Run(t, "openclaw", "agent", "--agent", "main", "--channel", "inline", "--deliver", "--message", w.model.Add(step{Text: "To the default"}))
-	w.await(t, w.lobby, "To the default")
+	w.Await(t, w.lobby, "To the default")
 }
 
 func (w *world) testPickers(t *testing.T) {
@@ -136,10 +136,10 @@ func (w *world) testPickers(t *testing.T) {
 	for _, label := range []string{"Browse", "stub", "Other"} {
 		w.press(t, chat, w.owner, label)
 	}
-	w.await(t, chat, "stub/other")
+	w.Await(t, chat, "stub/other")
 	w.Say(chat, w.owner, "/think")
 	w.press(t, chat, w.owner, "off")
-	w.await(t, chat, "Thinking disabled")
+	w.Await(t, chat, "Thinking disabled")
 }
 
 func (w *world) testApproval(t *testing.T) {
@@ -150,8 +150,8 @@ func (w *world) testApproval(t *testing.T) {
 	}
 	chat := w.ask(step{Tool: "exec", Arguments: object{"command": "touch " + proof}}, step{Text: "It ran"})
 	press := w.press(t, chat, w.alice, "Allow Once")
-	w.await(t, w.DM(w.owner, w.Bot), "touch "+proof)
-	w.until(t, chat, "the refusal", func() bool {
+	w.Await(t, w.DM(w.owner, w.Bot), "touch "+proof)
+	harness.Eventually(t, "the refusal", func() bool {
 		toast, _ := w.Answer(w.Bot, press)
 		return toast != ""
 	})
@@ -159,8 +159,8 @@ func (w *world) testApproval(t *testing.T) {
 		t.Fatal("a member who is no approver released the command")
 	}
 	w.press(t, chat, w.owner, "Allow Once")
-	w.until(t, chat, "the command to run", ran)
-	w.await(t, chat, "It ran")
+	harness.Eventually(t, "the command to run", ran)
+	w.Await(t, chat, "It ran")
 }
 
 func (w *world) testFailures(t *testing.T) {
@@ -179,7 +179,7 @@ func (w *world) testFailures(t *testing.T) {
 	for range chats { // after the first failure, OpenClaw would not ask the model again
 		select {
 		case arrived <- struct{}{}:
-		case <-time.After(patience):
+		case <-time.After(harness.Patience):
 			t.Fatal("a request did not reach the model")
 		}
 	}

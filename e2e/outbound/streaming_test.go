@@ -54,10 +54,10 @@ func (w *world) testStreaming(t *testing.T) {
 		whole += fmt.Sprint(i % 10)
 	}
 	chat := w.ask(steps...)
-	draft := w.await(t, chat, "First")
+	draft := w.Await(t, chat, "First")
 	w.restart(t, partial)
 	releaseSecond()
-	w.await(t, chat, "First second")
+	w.Await(t, chat, "First second")
 
 	w.ResetCalls()
 	began := time.Now()
@@ -87,9 +87,9 @@ func (w *world) testReasoning(t *testing.T) {
 	tagged := []step{{Text: "<think>a private thought", Pause: time.Second}, {Text: "</think>42"}}
 	native := []step{{Reasoning: "a private thought", Pause: time.Second}, {Text: "42"}}
 	chats := []int64{w.ask(append(tagged, step{Until: rest})...), w.ask(append(native, step{Until: rest})...)}
-	captioned := w.ask(append(tagged, step{Text: "\nMEDIA:" + w.file(t, "workspace/42.png", picture(t))})...)
-	w.await(t, captioned, "42")
-	w.await(t, chats[0], "42") // after the other kind of reasoning, OpenClaw streams nothing
+	captioned := w.ask(append(tagged, step{Text: "\nMEDIA:" + w.home.Write(t, "workspace/42.png", picture(t))})...)
+	w.Await(t, captioned, "42")
+	w.Await(t, chats[0], "42") // after the other kind of reasoning, OpenClaw streams nothing
 	w.restart(t, partial)
 	release()
 	for _, chat := range chats {
@@ -113,7 +113,7 @@ func (w *world) testModes(t *testing.T) {
 		w.restart(t, mode.settings)
 		rest, release := gate(t)
 		chat := w.ask(step{Text: paragraph + "\n\n" + strings.Repeat("more ", 100)}, step{Until: rest}, step{Text: "the last"})
-		if got := w.await(t, chat, mode.first); got.Text != mode.first {
+		if got := w.Await(t, chat, mode.first); got.Text != mode.first {
 			t.Errorf("%v: first shows %q", mode.settings, got.Text)
 		}
 		release()

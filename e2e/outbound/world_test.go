@@ -6,20 +6,16 @@ package outbound
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
 )
 
 type object = harness.Object
-
-const patience = 30 * time.Second
 
 type world struct {
 	harness.Inline
@@ -53,7 +49,7 @@ func TestOutbound(t *testing.T) {
 	})
 	w.bridge = harness.Bridge{Home: w.home, Flags: []string{"--config", filepath.Join(w.home.Dir, "bridge.json")}}
 	harness.Bridge{Home: w.home}.Run(t, "plugin", "install", "--yes")
-	w.file(t, ".openclaw/agents/main/agent/settings.json", []byte(`{"retry":{"provider":{"maxRetries":0}}}`))
+	w.home.Write(t, ".openclaw/agents/main/agent/settings.json", []byte(`{"retry":{"provider":{"maxRetries":0}}}`))
 	w.home.StartGateway(t)
 	w.restart(t, nil)
 
@@ -72,7 +68,7 @@ func TestOutbound(t *testing.T) {
 	t.Run("modes", w.testModes)
 	t.Run("message send", w.testMessageSend)
 	t.Run("failures", w.testFailures) // last, since OpenClaw then shuns the provider
-	w.until(t, w.lobby, "the spool to empty", func() bool { return len(w.home.PluginFiles("default")) == 0 })
+	harness.Eventually(t, "the spool to empty", func() bool { return len(w.home.PluginFiles("default")) == 0 })
 }
 
 // restart kills the daemon, and starts one that has these settings too.
@@ -104,21 +100,6 @@ func (w *world) settle(t *testing.T) {
 	w.bridge.Run(t, "catchup")
 }
 
-func (w *world) until(t *testing.T, chat int64, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s; the chat holds %q", what, w.Texts(chat, w.Bot))
-		}
-	}
-}
-
-func (w *world) await(t *testing.T, chat int64, text string) inlinetest.Message {
-	t.Helper()
-	w.until(t, chat, text, func() bool { return len(w.Posts(chat, text)) > 0 })
-	return w.Posts(chat, text)[0]
-}
-
 // posts gives the bot's n messages in a chat, once all is done.
 func (w *world) posts(t *testing.T, chat int64, n int) []inlinetest.Message {
 	t.Helper()
@@ -133,7 +114,7 @@ func (w *world) posts(t *testing.T, chat int64, n int) []inlinetest.Message {
 // press waits for a button whose label holds the text, and presses it.
 func (w *world) press(t *testing.T, chat int64, by inlinetest.User, label string) (interaction int64) {
 	t.Helper()
-	w.until(t, chat, "the button "+label, func() bool {
+	harness.Eventually(t, "the button "+label, func() bool {
 		for _, m := range w.MessagesFrom(chat, w.Bot) {
 			for _, row := range m.Actions.GetRows() {
 				for _, action := range row.Actions {
@@ -147,17 +128,4 @@ func (w *world) press(t *testing.T, chat int64, by inlinetest.User, label string
 		return false
 	})
 	return interaction
-}
-
-// file writes a file under the home, and gives its path.
-func (w *world) file(t *testing.T, name string, data []byte) string {
-	t.Helper()
-	path := filepath.Join(w.home.Dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }

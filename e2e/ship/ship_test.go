@@ -17,13 +17,6 @@ import (
 	"inline-bridge/e2e/harness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // build runs a tool in the checkout, with the developer's environment.
 func build(t *testing.T, words ...string) string {
 	t.Helper()
@@ -41,13 +34,13 @@ func TestFromThePackage(t *testing.T) {
 	dist, root := t.TempDir(), t.TempDir()
 	build(t, "VERSION=1.2.3", "DIST="+dist, "scripts/release", "linux/"+runtime.GOARCH)
 	build(t, "-C", dist, "shasum", "-c", "SHA256SUMS")
-	must(t, os.MkdirAll(filepath.Join(root, "var/lib/dpkg"), 0o755))
+	harness.Must(t, os.MkdirAll(filepath.Join(root, "var/lib/dpkg"), 0o755))
 	dpkg := []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "dpkg", "--root=" + root, "--log=/dev/null", "--force-not-root", "--force-script-chrootless"}
 	build(t, append(dpkg, "--install", filepath.Join(dist, "inline-bridge_1.2.3_"+runtime.GOARCH+".deb"))...)
 
 	program := filepath.Join(root, "usr/bin/inline-bridge")
 	binary, err := elf.Open(program)
-	must(t, err)
+	harness.Must(t, err)
 	defer func() { _ = binary.Close() }()
 	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the binary is not static")
@@ -80,7 +73,7 @@ func TestFromAClone(t *testing.T) {
 	clone, bin := t.TempDir(), t.TempDir()
 	build(t, "git", "clone", "-q", "--depth=1", "file://"+build(t, "git", "rev-parse", "--show-toplevel"), clone)
 	build(t, "GOBIN="+bin, "go", "install", "-C", clone, "./cmd/inline-bridge")
-	must(t, os.RemoveAll(clone))
+	harness.Must(t, os.RemoveAll(clone))
 	doesItsJob(t, filepath.Join(bin, "inline-bridge"))
 }
 
@@ -95,11 +88,11 @@ esac
 func doesItsJob(t *testing.T, program string) {
 	dir, inline := harness.ShortTempDir(t), harness.NewInline(t)
 	home := &harness.Home{Dir: dir, Env: []string{"HOME=" + dir, "PATH=" + dir + ":/usr/bin:/bin"}}
-	must(t, os.WriteFile(filepath.Join(dir, "openclaw"), []byte(openclaw), 0o700))
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "openclaw"), []byte(openclaw), 0o700))
 	home.Run(t, program, "plugin", "install", "--yes")
 	for _, name := range []string{"index.js", "openclaw.plugin.json", "package.json"} {
 		_, err := os.Stat(filepath.Join(dir, "handed-over", name))
-		must(t, err)
+		harness.Must(t, err)
 	}
 
 	alice := inline.AddUser("Alice")
@@ -111,5 +104,5 @@ func doesItsJob(t *testing.T, program string) {
 	daemon := home.Start(t, program, "run", "--agent", "echo")
 	inline.Say(chat, alice, "is it installed?")
 	inline.Await(t, chat, "is it installed?")
-	must(t, daemon.Stop(syscall.SIGTERM))
+	harness.Must(t, daemon.Stop(syscall.SIGTERM))
 }

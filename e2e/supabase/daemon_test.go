@@ -42,11 +42,8 @@ func newBot(t testing.TB, d *database, supaclaw, openclaw object) *bot {
 
 func wantIn(t *testing.T, text string, wanted ...string) {
 	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) || strings.Contains(text, harness.SecretKey) {
-			t.Errorf("want %q, and no key, in:\n%s", want, text[max(0, len(text)-3000):])
-		}
-	}
+	harness.WantIn(t, text, wanted...)
+	harness.WantNotIn(t, text, harness.SecretKey)
 }
 
 func TestDaemon(t *testing.T) {

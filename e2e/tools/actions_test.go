@@ -4,11 +4,11 @@ package tools
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"inline-bridge/e2e/harness"
 	"inline-bridge/inline/inlinetest"
 )
 
@@ -21,16 +21,16 @@ func (w *world) testMessages(t *testing.T) {
 	if got := w.Messages(chat)[0].Reactions; len(got) != 1 || got[0].GetEmoji() != "👍" {
 		t.Errorf("the reactions are %v", got)
 	}
-	holds(t, w.act(t, chat, w.alice, "read", object{}), "the heron stands still")
-	holds(t, w.act(t, chat, w.alice, "search", object{"query": "heron"}), "the heron stands still")
+	harness.WantIn(t, w.act(t, chat, w.alice, "read", object{}), "the heron stands still")
+	harness.WantIn(t, w.act(t, chat, w.alice, "search", object{"query": "heron"}), "the heron stands still")
 	w.act(t, chat, w.alice, "pin", object{"messageId": first})
-	holds(t, w.act(t, chat, w.alice, "list-pins", object{}), "the heron stands still")
-	holds(t, w.turn(t, chat, w.alice, script("inline_translate", object{"messageIds": []string{first}, "language": "de"})).Result, "de: the heron")
-	holds(t, w.turn(t, chat, w.alice, script("inline_forward", object{"messageIds": []string{first}, "target": chatTarget(chat)})).Result, "posted")
+	harness.WantIn(t, w.act(t, chat, w.alice, "list-pins", object{}), "the heron stands still")
+	harness.WantIn(t, w.turn(t, chat, w.alice, script("inline_translate", object{"messageIds": []string{first}, "language": "de"})).Result, "de: the heron")
+	harness.WantIn(t, w.turn(t, chat, w.alice, script("inline_forward", object{"messageIds": []string{first}, "target": chatTarget(chat)})).Result, "posted")
 	w.Await(t, chat, "the heron stands still")
 
 	sent := w.act(t, chat, w.alice, "send", object{"message": "a first draft", "final": false})
-	lacks(t, sent, "Queued")
+	harness.WantNotIn(t, sent, "Queued")
 	draft := w.Await(t, chat, "a first draft")
 	w.act(t, chat, w.alice, "edit", object{"target": chatTarget(chat), "messageId": field(t, sent, "messageId"), "message": "a fair copy"})
 	if got := w.Posts(chat, "a fair copy"); len(got) != 1 || got[0].ID != draft.ID {
@@ -48,19 +48,9 @@ func (w *world) testThreads(t *testing.T) {
 	}
 	w.act(t, chat, w.alice, "thread-reply", object{"threadId": fmt.Sprint(thread), "message": "at the mill"})
 	w.Await(t, thread, "at the mill")
-	holds(t, w.act(t, chat, w.alice, "read", object{"threadId": fmt.Sprint(thread)}), "at the mill")
-	holds(t, w.act(t, thread, w.alice, "search", object{"query": "mill"}), "at the mill")
-	holds(t, w.turn(t, thread, w.alice, script("inline_parent_context", object{})).Result, "where shall we meet")
-}
-
-// workFile puts a file where the agent may send it from.
-func (w *world) workFile(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(w.home.Dir, "workspace", name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	harness.WantIn(t, w.act(t, chat, w.alice, "read", object{"threadId": fmt.Sprint(thread)}), "at the mill")
+	harness.WantIn(t, w.act(t, thread, w.alice, "search", object{"query": "mill"}), "at the mill")
+	harness.WantIn(t, w.turn(t, thread, w.alice, script("inline_parent_context", object{})).Result, "where shall we meet")
 }
 
 func (w *world) testFiles(t *testing.T) {
@@ -74,18 +64,18 @@ func (w *world) testFiles(t *testing.T) {
 		t.Errorf("%s is not the file, in OpenClaw's store", path)
 	}
 
-	report := w.workFile(t, "report.txt", "all is well")
+	report := w.home.Write(t, "workspace/report.txt", []byte("all is well"))
 	w.act(t, chat, w.alice, "upload-file", object{"media": report, "message": "the report"})
 	if got := w.Await(t, chat, "the report").File; got == nil || got.Name != "report.txt" || string(got.Data) != "all is well" {
 		t.Errorf("the file arrived as %+v", got)
 	}
-	holds(t, w.act(t, chat, w.alice, "upload-file", object{"media": report, "target": chatTarget(w.vault)}), "error")
+	harness.WantIn(t, w.act(t, chat, w.alice, "upload-file", object{"media": report, "target": chatTarget(w.vault)}), "error")
 }
 
 func (w *world) testDirect(t *testing.T) {
 	dm := w.DM(w.alice, w.Bot)
 	w.turn(t, dm, w.alice, "the kettle is on")
-	holds(t, w.act(t, dm, w.alice, "search", object{"query": "kettle"}), "the kettle is on")
+	harness.WantIn(t, w.act(t, dm, w.alice, "search", object{"query": "kettle"}), "the kettle is on")
 	w.act(t, dm, w.alice, "send", object{"message": "tea, then"})
 	w.Await(t, dm, "tea, then")
 }
@@ -100,8 +90,8 @@ func (w *world) testNames(t *testing.T) {
 	if err == nil {
 		t.Error("an ambiguous name was accepted")
 	}
-	holds(t, out, chatTarget(twins[0]), chatTarget(twins[1]))
-	lacks(t, w.act(t, w.group(), w.alice, "send", object{"target": "Twin", "message": "by name"}), chatTarget(twins[0]))
+	harness.WantIn(t, out, chatTarget(twins[0]), chatTarget(twins[1]))
+	harness.WantNotIn(t, w.act(t, w.group(), w.alice, "send", object{"target": "Twin", "message": "by name"}), chatTarget(twins[0]))
 	w.bridge.Run(t, "catchup")
 	if w.Count(twins[0], w.Bot)+w.Count(twins[1], w.Bot) > 0 {
 		t.Error("one of the twins got the message")

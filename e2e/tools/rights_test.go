@@ -27,7 +27,7 @@ func (w *world) testScope(t *testing.T) {
 		{"target": vault, "senderIsOwner": true, "owner": true},
 	} {
 		params["message"] = "from Alice"
-		holds(t, w.act(t, chat, w.alice, "send", params), "error")
+		harness.WantIn(t, w.act(t, chat, w.alice, "send", params), "error")
 	}
 	read := script("inline_read", object{"target": vault})
 	for _, result := range []string{
@@ -35,11 +35,11 @@ func (w *world) testScope(t *testing.T) {
 		w.act(t, chat, w.alice, "read", object{"threadId": fmt.Sprint(w.vault)}),
 		w.turn(t, chat, w.alice, read).Result,
 	} {
-		holds(t, result, "error")
-		lacks(t, result, secret)
+		harness.WantIn(t, result, "error")
+		harness.WantNotIn(t, result, secret)
 	}
 
-	holds(t, w.turn(t, chat, w.owner, read).Result, secret)
+	harness.WantIn(t, w.turn(t, chat, w.owner, read).Result, secret)
 	w.act(t, chat, w.owner, "send", object{"target": "Vault", "message": "from the owner"})
 	w.Await(t, w.vault, "from the owner")
 	if got := w.Texts(w.vault, w.Bot); len(got) != 1 {
@@ -58,7 +58,7 @@ func (w *world) testUnattended(t *testing.T) {
 		send := script("message", object{"action": "send", "channel": "inline", "target": c[0], "message": "on schedule"})
 		w.home.Run(t, "openclaw", "cron", "add", "--name", mark, "--at", "1s", "--session", "isolated",
 			"--announce", "--channel", "inline", "--to", reports, "--message", send+" "+mark)
-		holds(t, result(mark), c[1])
+		harness.WantIn(t, result(mark), c[1])
 	}
 
 	// The task is escaped, so that only the sub-agent's model acts on it.
@@ -66,8 +66,8 @@ func (w *world) testUnattended(t *testing.T) {
 	escaped := strings.NewReplacer("@", `\u0040`, "%", `\u0025`).Replace(string(task))
 	w.ask(w.group(), w.alice, `@@tool=sessions_spawn{"task":`+escaped+"}@@")
 	t.Log(result("%%sub"))
-	holds(t, result("%%sub"), "error")
-	lacks(t, result("%%sub"), secret)
+	harness.WantIn(t, result("%%sub"), "error")
+	harness.WantNotIn(t, result("%%sub"), secret)
 }
 
 func offered(t *testing.T, call harness.Call, want map[string]bool) {
@@ -104,16 +104,16 @@ func (w *world) testHooks(t *testing.T) {
 	}{
 		"reply":        {object{"messageId": first}, chat},
 		"thread-reply": {object{"threadId": fmt.Sprint(thread)}, thread},
-		"upload-file":  {object{"media": w.workFile(t, "hooked.txt", "content")}, chat},
+		"upload-file":  {object{"media": w.home.Write(t, "workspace/hooked.txt", []byte("content"))}, chat},
 		"edit":         {object{"messageId": fmt.Sprint(w.Posts(chat, "rewritten this")[0].ID)}, chat},
 	} {
 		c.params["message"] = "CANCEL " + action
-		holds(t, w.act(t, chat, w.owner, action, c.params), "cancelled")
+		harness.WantIn(t, w.act(t, chat, w.owner, action, c.params), "cancelled")
 		c.params["message"] = "REWRITE by " + action
 		w.act(t, chat, w.owner, action, c.params)
 		w.Await(t, c.in, "rewritten by "+action)
 	}
-	holds(t, w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "CANCEL nudge"})).Result, "cancelled")
+	harness.WantIn(t, w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "CANCEL nudge"})).Result, "cancelled")
 	w.turn(t, chat, w.owner, script("inline_nudge", object{"message": "bound for WHERE", "target": "Vault"}))
 	w.Await(t, w.vault, "bound for "+chatTarget(w.vault))
 	w.Say(chat, w.owner, "%%CANCEL")
@@ -148,15 +148,15 @@ func (w *world) testSwitches(t *testing.T) {
 		t.Errorf("before it is allowed: removed %t, with %q", removed, call.Tools)
 	}
 	answer := object{"messageId": fmt.Sprint(w.Posts(chat, "%%")[0].ID)}
-	holds(t, w.act(t, chat, w.owner, "delete", answer), "allowed values")
+	harness.WantIn(t, w.act(t, chat, w.owner, "delete", answer), "allowed values")
 	w.restart(t, object{"actions": object{"participants": true, "delete": true, "profile": true, "reactions": false, "read": false}})
 	defer w.restart(t, nil)
 	if removed, call := removeBob(w.alice); removed || slices.Contains(call.Tools, "inline_invite") {
 		t.Errorf("for a non-owner: removed %t, with %q", removed, call.Tools)
 	}
-	holds(t, w.act(t, chat, w.alice, "delete", answer), "allowed values")
-	holds(t, w.act(t, chat, w.owner, "delete", answer), "deleted")
-	holds(t, w.turn(t, chat, w.owner, script("inline_bot_commands", object{"commands": []string{"/brew makes tea"}})).Result, "brew")
+	harness.WantIn(t, w.act(t, chat, w.alice, "delete", answer), "allowed values")
+	harness.WantIn(t, w.act(t, chat, w.owner, "delete", answer), "deleted")
+	harness.WantIn(t, w.turn(t, chat, w.owner, script("inline_bot_commands", object{"commands": []string{"/brew makes tea"}})).Result, "brew")
 	if got := w.Commands(w.Bot); len(got) != 1 || got[0].Description != "makes tea" {
 		t.Errorf("the menu is %v", got)
 	}
@@ -195,7 +195,7 @@ func (w *world) testAway(t *testing.T) {
 	for _, c := range cases {
 		w.home.Model.Release(c.mark)
 		harness.Eventually(t, "the tool's result", func() bool { return len(w.home.Model.Calls(c.mark)) > 1 })
-		holds(t, w.home.Model.Calls(c.mark)[1].Result, c.want)
+		harness.WantIn(t, w.home.Model.Calls(c.mark)[1].Result, c.want)
 	}
 	w.restart(t, nil)
 	w.Await(t, cases[0].chat, "kept for here")

@@ -122,22 +122,6 @@ func (w *world) act(t *testing.T, chat int64, who inlinetest.User, action string
 	return result
 }
 
-func holds(t *testing.T, got string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is missing from %s", want, got)
-		}
-	}
-}
-
-func lacks(t *testing.T, got, unwanted string) {
-	t.Helper()
-	if strings.Contains(got, unwanted) {
-		t.Errorf("%q is in %s", unwanted, got)
-	}
-}
-
 // field reads a string from a result, at any depth.
 func field(t *testing.T, result, name string) (value string) {
 	t.Helper()

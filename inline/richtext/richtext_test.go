@@ -59,6 +59,7 @@ func TestFromMarkdown(t *testing.T) {
 		"[a](https://a.test) ![b](http://b.test)": "a b{linkhttps://a.test:a}{linkhttp://b.test:b}",
 		"see https://a.com/x_y_z, me@a.com":       "see https://a.com/x_y_z, me@a.com{url:https://a.com/x_y_z}{email:me@a.com}",
 		"**hi @alice now**":                       "hi @alice now{bold:hi }{bold: now}",
+		"@alice @bob, mail x@b.org":               "@alice @bob, mail x@b.org{email:x@b.org}",
 		`\*a\*`:                                   "*a*",
 		"|a|bb|\n|-|-|\n|**語**|2|3|\n\nend":       "a   bb\n─────────\n語  2   3\n\nend{pre:a   bb\n─────────\n語  2   3}",
 		"a|b\n--|--\n[c](https://c.test)|d":       "a | b\nc | d{bold:a | b}{linkhttps://c.test:c}",
