@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	mappedFreely = 8 << 20 // bytes of file
+	mappedFreely = 16 << 20 // bytes of file
 	unmapEvery   = 20 * time.Millisecond
 )
 
