@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -64,6 +65,7 @@ func (s *Store) Update(write func(*Tx)) error {
 
 	if leads {
 		s.committing.Lock()
+		runtime.Gosched() // writers that are ready to run join in; on a single core none would otherwise
 		s.mu.Lock()
 		s.next = nil
 		s.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -189,4 +190,18 @@ func FuzzParseTarget(f *testing.F) {
 			t.Fatalf("%v came back as %v", target, again)
 		}
 	})
+}
+
+func TestWritersShareCommitsOnASingleCore(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const writers = 200
+	commits := 0
+	s := open(t, Path(t.TempDir(), "a"), Options{NoSync: true, BeforeCommit: func() error { commits++; return nil }})
+	var all sync.WaitGroup
+	for range writers {
+		all.Go(func() { _ = s.Update(func(tx *Tx) { tx.AddInbound(&Inbound{Chat: 1}) }) })
+	}
+	if all.Wait(); s.Err() != nil || commits > writers/5 {
+		t.Errorf("%d commits for %d writes; %v", commits, writers, s.Err())
+	}
 }
