@@ -298,7 +298,7 @@ func (x Photo_Format) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Photo_Format.Descriptor instead.
 func (Photo_Format) EnumDescriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{33, 0}
+	return file_model_proto_rawDescGZIP(), []int{32, 0}
 }
 
 type InputPeer struct {
@@ -1790,7 +1790,6 @@ type MessageAction struct {
 	// Types that are valid to be assigned to Action:
 	//
 	//	*MessageAction_Callback
-	//	*MessageAction_CopyText
 	Action        isMessageAction_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1856,15 +1855,6 @@ func (x *MessageAction) GetCallback() *MessageActionCallback {
 	return nil
 }
 
-func (x *MessageAction) GetCopyText() *MessageActionCopyText {
-	if x != nil {
-		if x, ok := x.Action.(*MessageAction_CopyText); ok {
-			return x.CopyText
-		}
-	}
-	return nil
-}
-
 type isMessageAction_Action interface {
 	isMessageAction_Action()
 }
@@ -1873,13 +1863,7 @@ type MessageAction_Callback struct {
 	Callback *MessageActionCallback `protobuf:"bytes,3,opt,name=callback,proto3,oneof"`
 }
 
-type MessageAction_CopyText struct {
-	CopyText *MessageActionCopyText `protobuf:"bytes,4,opt,name=copy_text,json=copyText,proto3,oneof"`
-}
-
 func (*MessageAction_Callback) isMessageAction_Action() {}
-
-func (*MessageAction_CopyText) isMessageAction_Action() {}
 
 type MessageActionCallback struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1925,50 +1909,6 @@ func (x *MessageActionCallback) GetData() []byte {
 	return nil
 }
 
-type MessageActionCopyText struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *MessageActionCopyText) Reset() {
-	*x = MessageActionCopyText{}
-	mi := &file_model_proto_msgTypes[24]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *MessageActionCopyText) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*MessageActionCopyText) ProtoMessage() {}
-
-func (x *MessageActionCopyText) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[24]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use MessageActionCopyText.ProtoReflect.Descriptor instead.
-func (*MessageActionCopyText) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{24}
-}
-
-func (x *MessageActionCopyText) GetText() string {
-	if x != nil {
-		return x.Text
-	}
-	return ""
-}
-
 type MessageActionResponseUi struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -1981,7 +1921,7 @@ type MessageActionResponseUi struct {
 
 func (x *MessageActionResponseUi) Reset() {
 	*x = MessageActionResponseUi{}
-	mi := &file_model_proto_msgTypes[25]
+	mi := &file_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1993,7 +1933,7 @@ func (x *MessageActionResponseUi) String() string {
 func (*MessageActionResponseUi) ProtoMessage() {}
 
 func (x *MessageActionResponseUi) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[25]
+	mi := &file_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2006,7 +1946,7 @@ func (x *MessageActionResponseUi) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionResponseUi.ProtoReflect.Descriptor instead.
 func (*MessageActionResponseUi) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{25}
+	return file_model_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MessageActionResponseUi) GetKind() isMessageActionResponseUi_Kind {
@@ -2044,7 +1984,7 @@ type MessageActionToast struct {
 
 func (x *MessageActionToast) Reset() {
 	*x = MessageActionToast{}
-	mi := &file_model_proto_msgTypes[26]
+	mi := &file_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +1996,7 @@ func (x *MessageActionToast) String() string {
 func (*MessageActionToast) ProtoMessage() {}
 
 func (x *MessageActionToast) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[26]
+	mi := &file_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2009,7 @@ func (x *MessageActionToast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageActionToast.ProtoReflect.Descriptor instead.
 func (*MessageActionToast) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{26}
+	return file_model_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MessageActionToast) GetText() string {
@@ -2095,7 +2035,7 @@ type MessageMedia struct {
 
 func (x *MessageMedia) Reset() {
 	*x = MessageMedia{}
-	mi := &file_model_proto_msgTypes[27]
+	mi := &file_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2107,7 +2047,7 @@ func (x *MessageMedia) String() string {
 func (*MessageMedia) ProtoMessage() {}
 
 func (x *MessageMedia) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[27]
+	mi := &file_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2120,7 +2060,7 @@ func (x *MessageMedia) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageMedia.ProtoReflect.Descriptor instead.
 func (*MessageMedia) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{27}
+	return file_model_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MessageMedia) GetMedia() isMessageMedia_Media {
@@ -2218,7 +2158,7 @@ type MessagePhoto struct {
 
 func (x *MessagePhoto) Reset() {
 	*x = MessagePhoto{}
-	mi := &file_model_proto_msgTypes[28]
+	mi := &file_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2230,7 +2170,7 @@ func (x *MessagePhoto) String() string {
 func (*MessagePhoto) ProtoMessage() {}
 
 func (x *MessagePhoto) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[28]
+	mi := &file_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2243,7 +2183,7 @@ func (x *MessagePhoto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessagePhoto.ProtoReflect.Descriptor instead.
 func (*MessagePhoto) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{28}
+	return file_model_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MessagePhoto) GetPhoto() *Photo {
@@ -2262,7 +2202,7 @@ type MessageVideo struct {
 
 func (x *MessageVideo) Reset() {
 	*x = MessageVideo{}
-	mi := &file_model_proto_msgTypes[29]
+	mi := &file_model_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2274,7 +2214,7 @@ func (x *MessageVideo) String() string {
 func (*MessageVideo) ProtoMessage() {}
 
 func (x *MessageVideo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[29]
+	mi := &file_model_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2287,7 +2227,7 @@ func (x *MessageVideo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageVideo.ProtoReflect.Descriptor instead.
 func (*MessageVideo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{29}
+	return file_model_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MessageVideo) GetVideo() *Video {
@@ -2306,7 +2246,7 @@ type MessageDocument struct {
 
 func (x *MessageDocument) Reset() {
 	*x = MessageDocument{}
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2318,7 +2258,7 @@ func (x *MessageDocument) String() string {
 func (*MessageDocument) ProtoMessage() {}
 
 func (x *MessageDocument) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[30]
+	mi := &file_model_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2331,7 +2271,7 @@ func (x *MessageDocument) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageDocument.ProtoReflect.Descriptor instead.
 func (*MessageDocument) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{30}
+	return file_model_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MessageDocument) GetDocument() *Document {
@@ -2349,7 +2289,7 @@ type MessageNudge struct {
 
 func (x *MessageNudge) Reset() {
 	*x = MessageNudge{}
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2301,7 @@ func (x *MessageNudge) String() string {
 func (*MessageNudge) ProtoMessage() {}
 
 func (x *MessageNudge) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[31]
+	mi := &file_model_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2314,7 @@ func (x *MessageNudge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageNudge.ProtoReflect.Descriptor instead.
 func (*MessageNudge) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{31}
+	return file_model_proto_rawDescGZIP(), []int{30}
 }
 
 type MessageVoice struct {
@@ -2386,7 +2326,7 @@ type MessageVoice struct {
 
 func (x *MessageVoice) Reset() {
 	*x = MessageVoice{}
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +2338,7 @@ func (x *MessageVoice) String() string {
 func (*MessageVoice) ProtoMessage() {}
 
 func (x *MessageVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[32]
+	mi := &file_model_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +2351,7 @@ func (x *MessageVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageVoice.ProtoReflect.Descriptor instead.
 func (*MessageVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{32}
+	return file_model_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *MessageVoice) GetVoice() *Voice {
@@ -2432,7 +2372,7 @@ type Photo struct {
 
 func (x *Photo) Reset() {
 	*x = Photo{}
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2444,7 +2384,7 @@ func (x *Photo) String() string {
 func (*Photo) ProtoMessage() {}
 
 func (x *Photo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[33]
+	mi := &file_model_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2457,7 +2397,7 @@ func (x *Photo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Photo.ProtoReflect.Descriptor instead.
 func (*Photo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{33}
+	return file_model_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Photo) GetId() int64 {
@@ -2495,7 +2435,7 @@ type PhotoSize struct {
 
 func (x *PhotoSize) Reset() {
 	*x = PhotoSize{}
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2507,7 +2447,7 @@ func (x *PhotoSize) String() string {
 func (*PhotoSize) ProtoMessage() {}
 
 func (x *PhotoSize) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[34]
+	mi := &file_model_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2520,7 +2460,7 @@ func (x *PhotoSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PhotoSize.ProtoReflect.Descriptor instead.
 func (*PhotoSize) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{34}
+	return file_model_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PhotoSize) GetType() string {
@@ -2579,7 +2519,7 @@ type Video struct {
 
 func (x *Video) Reset() {
 	*x = Video{}
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2591,7 +2531,7 @@ func (x *Video) String() string {
 func (*Video) ProtoMessage() {}
 
 func (x *Video) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[35]
+	mi := &file_model_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2604,7 +2544,7 @@ func (x *Video) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Video.ProtoReflect.Descriptor instead.
 func (*Video) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{35}
+	return file_model_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Video) GetId() int64 {
@@ -2662,7 +2602,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2674,7 +2614,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[36]
+	mi := &file_model_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2687,7 +2627,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{36}
+	return file_model_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Document) GetId() int64 {
@@ -2738,7 +2678,7 @@ type Voice struct {
 
 func (x *Voice) Reset() {
 	*x = Voice{}
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2750,7 +2690,7 @@ func (x *Voice) String() string {
 func (*Voice) ProtoMessage() {}
 
 func (x *Voice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[37]
+	mi := &file_model_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2763,7 +2703,7 @@ func (x *Voice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Voice.ProtoReflect.Descriptor instead.
 func (*Voice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{37}
+	return file_model_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Voice) GetId() int64 {
@@ -2817,7 +2757,7 @@ type InputMedia struct {
 
 func (x *InputMedia) Reset() {
 	*x = InputMedia{}
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2829,7 +2769,7 @@ func (x *InputMedia) String() string {
 func (*InputMedia) ProtoMessage() {}
 
 func (x *InputMedia) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[38]
+	mi := &file_model_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2842,7 +2782,7 @@ func (x *InputMedia) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMedia.ProtoReflect.Descriptor instead.
 func (*InputMedia) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{38}
+	return file_model_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *InputMedia) GetMedia() isInputMedia_Media {
@@ -2940,7 +2880,7 @@ type InputMediaPhoto struct {
 
 func (x *InputMediaPhoto) Reset() {
 	*x = InputMediaPhoto{}
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2952,7 +2892,7 @@ func (x *InputMediaPhoto) String() string {
 func (*InputMediaPhoto) ProtoMessage() {}
 
 func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[39]
+	mi := &file_model_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2965,7 +2905,7 @@ func (x *InputMediaPhoto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaPhoto.ProtoReflect.Descriptor instead.
 func (*InputMediaPhoto) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{39}
+	return file_model_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *InputMediaPhoto) GetPhotoId() int64 {
@@ -2984,7 +2924,7 @@ type InputMediaVideo struct {
 
 func (x *InputMediaVideo) Reset() {
 	*x = InputMediaVideo{}
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2996,7 +2936,7 @@ func (x *InputMediaVideo) String() string {
 func (*InputMediaVideo) ProtoMessage() {}
 
 func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[40]
+	mi := &file_model_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3009,7 +2949,7 @@ func (x *InputMediaVideo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVideo.ProtoReflect.Descriptor instead.
 func (*InputMediaVideo) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{40}
+	return file_model_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *InputMediaVideo) GetVideoId() int64 {
@@ -3028,7 +2968,7 @@ type InputMediaDocument struct {
 
 func (x *InputMediaDocument) Reset() {
 	*x = InputMediaDocument{}
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3040,7 +2980,7 @@ func (x *InputMediaDocument) String() string {
 func (*InputMediaDocument) ProtoMessage() {}
 
 func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[41]
+	mi := &file_model_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3053,7 +2993,7 @@ func (x *InputMediaDocument) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaDocument.ProtoReflect.Descriptor instead.
 func (*InputMediaDocument) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{41}
+	return file_model_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *InputMediaDocument) GetDocumentId() int64 {
@@ -3071,7 +3011,7 @@ type InputMediaNudge struct {
 
 func (x *InputMediaNudge) Reset() {
 	*x = InputMediaNudge{}
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3023,7 @@ func (x *InputMediaNudge) String() string {
 func (*InputMediaNudge) ProtoMessage() {}
 
 func (x *InputMediaNudge) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[42]
+	mi := &file_model_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3036,7 @@ func (x *InputMediaNudge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaNudge.ProtoReflect.Descriptor instead.
 func (*InputMediaNudge) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{42}
+	return file_model_proto_rawDescGZIP(), []int{41}
 }
 
 type InputMediaVoice struct {
@@ -3108,7 +3048,7 @@ type InputMediaVoice struct {
 
 func (x *InputMediaVoice) Reset() {
 	*x = InputMediaVoice{}
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3120,7 +3060,7 @@ func (x *InputMediaVoice) String() string {
 func (*InputMediaVoice) ProtoMessage() {}
 
 func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[43]
+	mi := &file_model_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3133,7 +3073,7 @@ func (x *InputMediaVoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputMediaVoice.ProtoReflect.Descriptor instead.
 func (*InputMediaVoice) Descriptor() ([]byte, []int) {
-	return file_model_proto_rawDescGZIP(), []int{43}
+	return file_model_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *InputMediaVoice) GetVoiceId() int64 {
@@ -3152,7 +3092,7 @@ type MessageEntity_MessageEntityMention struct {
 
 func (x *MessageEntity_MessageEntityMention) Reset() {
 	*x = MessageEntity_MessageEntityMention{}
-	mi := &file_model_proto_msgTypes[44]
+	mi := &file_model_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3164,7 +3104,7 @@ func (x *MessageEntity_MessageEntityMention) String() string {
 func (*MessageEntity_MessageEntityMention) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityMention) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[44]
+	mi := &file_model_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3196,7 +3136,7 @@ type MessageEntity_MessageEntityTextUrl struct {
 
 func (x *MessageEntity_MessageEntityTextUrl) Reset() {
 	*x = MessageEntity_MessageEntityTextUrl{}
-	mi := &file_model_proto_msgTypes[45]
+	mi := &file_model_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3208,7 +3148,7 @@ func (x *MessageEntity_MessageEntityTextUrl) String() string {
 func (*MessageEntity_MessageEntityTextUrl) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityTextUrl) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[45]
+	mi := &file_model_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3240,7 +3180,7 @@ type MessageEntity_MessageEntityPre struct {
 
 func (x *MessageEntity_MessageEntityPre) Reset() {
 	*x = MessageEntity_MessageEntityPre{}
-	mi := &file_model_proto_msgTypes[46]
+	mi := &file_model_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3252,7 +3192,7 @@ func (x *MessageEntity_MessageEntityPre) String() string {
 func (*MessageEntity_MessageEntityPre) ProtoMessage() {}
 
 func (x *MessageEntity_MessageEntityPre) ProtoReflect() protoreflect.Message {
-	mi := &file_model_proto_msgTypes[46]
+	mi := &file_model_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3454,17 +3394,14 @@ const file_model_proto_rawDesc = "" +
 	"\x0eMessageActions\x12,\n" +
 	"\x04rows\x18\x01 \x03(\v2\x18.inline.MessageActionRowR\x04rows\"C\n" +
 	"\x10MessageActionRow\x12/\n" +
-	"\aactions\x18\x01 \x03(\v2\x15.inline.MessageActionR\aactions\"\xc5\x01\n" +
+	"\aactions\x18\x01 \x03(\v2\x15.inline.MessageActionR\aactions\"\x87\x01\n" +
 	"\rMessageAction\x12\x1b\n" +
 	"\taction_id\x18\x01 \x01(\tR\bactionId\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12;\n" +
-	"\bcallback\x18\x03 \x01(\v2\x1d.inline.MessageActionCallbackH\x00R\bcallback\x12<\n" +
-	"\tcopy_text\x18\x04 \x01(\v2\x1d.inline.MessageActionCopyTextH\x00R\bcopyTextB\b\n" +
+	"\bcallback\x18\x03 \x01(\v2\x1d.inline.MessageActionCallbackH\x00R\bcallbackB\b\n" +
 	"\x06action\"+\n" +
 	"\x15MessageActionCallback\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"+\n" +
-	"\x15MessageActionCopyText\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"U\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"U\n" +
 	"\x17MessageActionResponseUi\x122\n" +
 	"\x05toast\x18\x01 \x01(\v2\x1a.inline.MessageActionToastH\x00R\x05toastB\x06\n" +
 	"\x04kind\"(\n" +
@@ -3570,7 +3507,7 @@ func file_model_proto_rawDescGZIP() []byte {
 }
 
 var file_model_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_model_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_model_proto_goTypes = []any{
 	(DialogFollowMode)(0),                      // 0: inline.DialogFollowMode
 	(MessageSendMode)(0),                       // 1: inline.MessageSendMode
@@ -3601,29 +3538,28 @@ var file_model_proto_goTypes = []any{
 	(*MessageActionRow)(nil),                   // 26: inline.MessageActionRow
 	(*MessageAction)(nil),                      // 27: inline.MessageAction
 	(*MessageActionCallback)(nil),              // 28: inline.MessageActionCallback
-	(*MessageActionCopyText)(nil),              // 29: inline.MessageActionCopyText
-	(*MessageActionResponseUi)(nil),            // 30: inline.MessageActionResponseUi
-	(*MessageActionToast)(nil),                 // 31: inline.MessageActionToast
-	(*MessageMedia)(nil),                       // 32: inline.MessageMedia
-	(*MessagePhoto)(nil),                       // 33: inline.MessagePhoto
-	(*MessageVideo)(nil),                       // 34: inline.MessageVideo
-	(*MessageDocument)(nil),                    // 35: inline.MessageDocument
-	(*MessageNudge)(nil),                       // 36: inline.MessageNudge
-	(*MessageVoice)(nil),                       // 37: inline.MessageVoice
-	(*Photo)(nil),                              // 38: inline.Photo
-	(*PhotoSize)(nil),                          // 39: inline.PhotoSize
-	(*Video)(nil),                              // 40: inline.Video
-	(*Document)(nil),                           // 41: inline.Document
-	(*Voice)(nil),                              // 42: inline.Voice
-	(*InputMedia)(nil),                         // 43: inline.InputMedia
-	(*InputMediaPhoto)(nil),                    // 44: inline.InputMediaPhoto
-	(*InputMediaVideo)(nil),                    // 45: inline.InputMediaVideo
-	(*InputMediaDocument)(nil),                 // 46: inline.InputMediaDocument
-	(*InputMediaNudge)(nil),                    // 47: inline.InputMediaNudge
-	(*InputMediaVoice)(nil),                    // 48: inline.InputMediaVoice
-	(*MessageEntity_MessageEntityMention)(nil), // 49: inline.MessageEntity.MessageEntityMention
-	(*MessageEntity_MessageEntityTextUrl)(nil), // 50: inline.MessageEntity.MessageEntityTextUrl
-	(*MessageEntity_MessageEntityPre)(nil),     // 51: inline.MessageEntity.MessageEntityPre
+	(*MessageActionResponseUi)(nil),            // 29: inline.MessageActionResponseUi
+	(*MessageActionToast)(nil),                 // 30: inline.MessageActionToast
+	(*MessageMedia)(nil),                       // 31: inline.MessageMedia
+	(*MessagePhoto)(nil),                       // 32: inline.MessagePhoto
+	(*MessageVideo)(nil),                       // 33: inline.MessageVideo
+	(*MessageDocument)(nil),                    // 34: inline.MessageDocument
+	(*MessageNudge)(nil),                       // 35: inline.MessageNudge
+	(*MessageVoice)(nil),                       // 36: inline.MessageVoice
+	(*Photo)(nil),                              // 37: inline.Photo
+	(*PhotoSize)(nil),                          // 38: inline.PhotoSize
+	(*Video)(nil),                              // 39: inline.Video
+	(*Document)(nil),                           // 40: inline.Document
+	(*Voice)(nil),                              // 41: inline.Voice
+	(*InputMedia)(nil),                         // 42: inline.InputMedia
+	(*InputMediaPhoto)(nil),                    // 43: inline.InputMediaPhoto
+	(*InputMediaVideo)(nil),                    // 44: inline.InputMediaVideo
+	(*InputMediaDocument)(nil),                 // 45: inline.InputMediaDocument
+	(*InputMediaNudge)(nil),                    // 46: inline.InputMediaNudge
+	(*InputMediaVoice)(nil),                    // 47: inline.InputMediaVoice
+	(*MessageEntity_MessageEntityMention)(nil), // 48: inline.MessageEntity.MessageEntityMention
+	(*MessageEntity_MessageEntityTextUrl)(nil), // 49: inline.MessageEntity.MessageEntityTextUrl
+	(*MessageEntity_MessageEntityPre)(nil),     // 50: inline.MessageEntity.MessageEntityPre
 }
 var file_model_proto_depIdxs = []int32{
 	6,  // 0: inline.InputPeer.chat:type_name -> inline.InputPeerChat
@@ -3635,7 +3571,7 @@ var file_model_proto_depIdxs = []int32{
 	8,  // 6: inline.Dialog.peer:type_name -> inline.Peer
 	0,  // 7: inline.Dialog.follow_mode:type_name -> inline.DialogFollowMode
 	8,  // 8: inline.Message.peer_id:type_name -> inline.Peer
-	32, // 9: inline.Message.media:type_name -> inline.MessageMedia
+	31, // 9: inline.Message.media:type_name -> inline.MessageMedia
 	23, // 10: inline.Message.reactions:type_name -> inline.MessageReactions
 	21, // 11: inline.Message.entities:type_name -> inline.MessageEntities
 	1,  // 12: inline.Message.send_mode:type_name -> inline.MessageSendMode
@@ -3645,36 +3581,35 @@ var file_model_proto_depIdxs = []int32{
 	19, // 16: inline.Message.service_message:type_name -> inline.MessageService
 	22, // 17: inline.MessageEntities.entities:type_name -> inline.MessageEntity
 	3,  // 18: inline.MessageEntity.type:type_name -> inline.MessageEntity.Type
-	49, // 19: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
-	50, // 20: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
-	51, // 21: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
+	48, // 19: inline.MessageEntity.mention:type_name -> inline.MessageEntity.MessageEntityMention
+	49, // 20: inline.MessageEntity.text_url:type_name -> inline.MessageEntity.MessageEntityTextUrl
+	50, // 21: inline.MessageEntity.pre:type_name -> inline.MessageEntity.MessageEntityPre
 	24, // 22: inline.MessageReactions.reactions:type_name -> inline.Reaction
 	26, // 23: inline.MessageActions.rows:type_name -> inline.MessageActionRow
 	27, // 24: inline.MessageActionRow.actions:type_name -> inline.MessageAction
 	28, // 25: inline.MessageAction.callback:type_name -> inline.MessageActionCallback
-	29, // 26: inline.MessageAction.copy_text:type_name -> inline.MessageActionCopyText
-	31, // 27: inline.MessageActionResponseUi.toast:type_name -> inline.MessageActionToast
-	33, // 28: inline.MessageMedia.photo:type_name -> inline.MessagePhoto
-	34, // 29: inline.MessageMedia.video:type_name -> inline.MessageVideo
-	35, // 30: inline.MessageMedia.document:type_name -> inline.MessageDocument
-	36, // 31: inline.MessageMedia.nudge:type_name -> inline.MessageNudge
-	37, // 32: inline.MessageMedia.voice:type_name -> inline.MessageVoice
-	38, // 33: inline.MessagePhoto.photo:type_name -> inline.Photo
-	40, // 34: inline.MessageVideo.video:type_name -> inline.Video
-	41, // 35: inline.MessageDocument.document:type_name -> inline.Document
-	42, // 36: inline.MessageVoice.voice:type_name -> inline.Voice
-	39, // 37: inline.Photo.sizes:type_name -> inline.PhotoSize
-	4,  // 38: inline.Photo.format:type_name -> inline.Photo.Format
-	44, // 39: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
-	45, // 40: inline.InputMedia.video:type_name -> inline.InputMediaVideo
-	46, // 41: inline.InputMedia.document:type_name -> inline.InputMediaDocument
-	47, // 42: inline.InputMedia.nudge:type_name -> inline.InputMediaNudge
-	48, // 43: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	30, // 26: inline.MessageActionResponseUi.toast:type_name -> inline.MessageActionToast
+	32, // 27: inline.MessageMedia.photo:type_name -> inline.MessagePhoto
+	33, // 28: inline.MessageMedia.video:type_name -> inline.MessageVideo
+	34, // 29: inline.MessageMedia.document:type_name -> inline.MessageDocument
+	35, // 30: inline.MessageMedia.nudge:type_name -> inline.MessageNudge
+	36, // 31: inline.MessageMedia.voice:type_name -> inline.MessageVoice
+	37, // 32: inline.MessagePhoto.photo:type_name -> inline.Photo
+	39, // 33: inline.MessageVideo.video:type_name -> inline.Video
+	40, // 34: inline.MessageDocument.document:type_name -> inline.Document
+	41, // 35: inline.MessageVoice.voice:type_name -> inline.Voice
+	38, // 36: inline.Photo.sizes:type_name -> inline.PhotoSize
+	4,  // 37: inline.Photo.format:type_name -> inline.Photo.Format
+	43, // 38: inline.InputMedia.photo:type_name -> inline.InputMediaPhoto
+	44, // 39: inline.InputMedia.video:type_name -> inline.InputMediaVideo
+	45, // 40: inline.InputMedia.document:type_name -> inline.InputMediaDocument
+	46, // 41: inline.InputMedia.nudge:type_name -> inline.InputMediaNudge
+	47, // 42: inline.InputMedia.voice:type_name -> inline.InputMediaVoice
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_model_proto_init() }
@@ -3702,23 +3637,22 @@ func file_model_proto_init() {
 	}
 	file_model_proto_msgTypes[22].OneofWrappers = []any{
 		(*MessageAction_Callback)(nil),
-		(*MessageAction_CopyText)(nil),
 	}
-	file_model_proto_msgTypes[25].OneofWrappers = []any{
+	file_model_proto_msgTypes[24].OneofWrappers = []any{
 		(*MessageActionResponseUi_Toast)(nil),
 	}
-	file_model_proto_msgTypes[27].OneofWrappers = []any{
+	file_model_proto_msgTypes[26].OneofWrappers = []any{
 		(*MessageMedia_Photo)(nil),
 		(*MessageMedia_Video)(nil),
 		(*MessageMedia_Document)(nil),
 		(*MessageMedia_Nudge)(nil),
 		(*MessageMedia_Voice)(nil),
 	}
+	file_model_proto_msgTypes[33].OneofWrappers = []any{}
 	file_model_proto_msgTypes[34].OneofWrappers = []any{}
 	file_model_proto_msgTypes[35].OneofWrappers = []any{}
 	file_model_proto_msgTypes[36].OneofWrappers = []any{}
-	file_model_proto_msgTypes[37].OneofWrappers = []any{}
-	file_model_proto_msgTypes[38].OneofWrappers = []any{
+	file_model_proto_msgTypes[37].OneofWrappers = []any{
 		(*InputMedia_Photo)(nil),
 		(*InputMedia_Video)(nil),
 		(*InputMedia_Document)(nil),
@@ -3731,7 +3665,7 @@ func file_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_model_proto_rawDesc), len(file_model_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   47,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// AgentKey goes before the name by which the agent knows a message of its own, to make the key of its Reply.
+const AgentKey = "agent/"
+
 // Reply is something to post, as the agent or the bridge wrote it, before it is split into Outbound parts.
 type Reply struct {
 	Key     string // the same key is posted once, however often it is offered
@@ -60,7 +63,6 @@ type Upload struct {
 type Button struct {
 	Label string `json:"label"`
 	Value string `json:"value,omitempty"` // comes back as the presser's message; a slash command is run as one
-	Copy  string `json:"copy,omitempty"`
 	URL   string `json:"url,omitempty"`
 }
 

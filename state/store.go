@@ -158,6 +158,11 @@ func (s *Store) Err() error {
 // ServerNow is the time on Inline's clock, by the offset last measured.
 func (s *Store) ServerNow() time.Time { return time.Now().Add(time.Duration(s.clockOffset.Load())) }
 
+// Overdue reports that a request is too old to be run, unless the operator releases it.
+func (s *Store) Overdue(in *Inbound, maxAge time.Duration) bool {
+	return !in.Released && s.ServerNow().Sub(time.Unix(in.Date, 0)) > maxAge
+}
+
 // SetClockOffset says how far Inline's clock is ahead of ours. Meta.ClockOffset keeps it across restarts.
 func (s *Store) SetClockOffset(offset time.Duration) { s.clockOffset.Store(int64(offset)) }
 

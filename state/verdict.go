@@ -10,7 +10,7 @@ type Verdict struct {
 	Action   Action
 	Commands bool // the sender may use slash commands
 	Named    bool // the text calls the agent by name, which counts as a mention
-	// Notice is posted in the chat, once, in the commit that takes the message out of the inbox.
+	// Notice is posted in the chat, once, no later than the commit that takes the message out of the inbox.
 	Notice string
 
 	// The rest is set only for Run.

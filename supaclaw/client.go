@@ -163,14 +163,6 @@ func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
-// clip cuts text to at most n bytes, between characters.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return strings.ToValidUTF8(text[:n], "")
-}
-
 // oneOf is PostgREST's filter for any of the values, each quoted so that it stays a value.
 func oneOf(values []string) string {
 	quoted := make([]string, len(values))

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"inline-bridge/internal/clip"
 )
 
 const (
@@ -34,7 +36,7 @@ func (c *Client) openAI(ctx context.Context, path string, in, out any) error {
 func (c *Client) embed(ctx context.Context, texts []string, dimensions int) ([]string, error) {
 	inputs := make([]string, len(texts))
 	for i, text := range texts {
-		inputs[i] = clip(text, embeddedBytes)
+		inputs[i] = clip.Bytes(text, embeddedBytes)
 	}
 	ask := c.embedOpenAI
 	if c.settings.Embedder == "gemini" {

@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode"
 
+	"inline-bridge/internal/clip"
 	"inline-bridge/internal/config"
 )
 
@@ -102,7 +103,7 @@ func (c *Client) current(ctx context.Context, scope string, filters url.Values) 
 
 // wordsOf keeps only letters and digits, so that nothing in the text is an operator.
 func wordsOf(text string) (words []string) {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(clip(text, embeddedBytes)), func(r rune) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(clip.Bytes(text, embeddedBytes)), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
 	}) {
 		if word != "or" && len(word) > 1 && len(word) <= 64 && !slices.Contains(words, word) {
@@ -129,7 +130,7 @@ func (c *Client) searchWords(ctx context.Context, scope, text string) ([]Memory,
 	for _, word := range words {
 		var having []string
 		for i, content := range contents {
-			if strings.Contains(content, clip(word, max(4, len(word)-2))) {
+			if strings.Contains(content, clip.Bytes(word, max(4, len(word)-2))) {
 				having = append(having, found[i].ID)
 			}
 		}
@@ -177,13 +178,13 @@ func format(memories []Memory, room int) string {
 				return r
 			}
 			return -1
-		}, clip(m.Category, 40))
+		}, clip.Bytes(m.Category, 40))
 		content := strings.FieldsFunc(m.Content, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 		line := fmt.Sprintf("\n- [%s] %s", cmp.Or(category, "general"), strings.Join(content, " "))
 		if left := room - len(block); len(line) <= left {
 			block += line
 		} else if left >= shortest {
-			block += clip(line, left-len(cut)) + cut
+			block += clip.Bytes(line, left-len(cut)) + cut
 		}
 	}
 	if block == heading {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"inline-bridge/internal/clip"
 	"inline-bridge/state"
 )
 
@@ -86,7 +87,7 @@ func (l *Log) writeMessages(ctx context.Context, chores []state.Chore) error {
 		for _, chore := range chores {
 			tx.RemoveChore(&chore)
 			if l.settings.AutoRemember && !shorterThan(chore.Text, l.settings.MinRemember) {
-				chore.Lane, chore.Text = state.MemoryLane, clip(chore.Text, memoryBytes)
+				chore.Lane, chore.Text = state.MemoryLane, clip.Bytes(chore.Text, memoryBytes)
 				tx.AddChore(&chore)
 			}
 		}

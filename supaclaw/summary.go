@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"inline-bridge/internal/clip"
 	"inline-bridge/state"
 )
 
@@ -63,7 +64,7 @@ func (c *Client) summaryOf(ctx context.Context, session string) (summary string,
 		for _, m := range page {
 			asked = asked || m.Role == "user"
 			for rest := m.Content; rest != ""; {
-				piece := clip(rest, stretchBytes/2)
+				piece := clip.Bytes(rest, stretchBytes/2)
 				rest = rest[len(piece):]
 				if transcript.Len()+len(piece) > stretchBytes && fold() != nil {
 					return "", err

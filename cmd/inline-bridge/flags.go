@@ -8,6 +8,7 @@ import (
 
 	"inline-bridge/internal/bridge"
 	"inline-bridge/internal/config"
+	"inline-bridge/state"
 )
 
 // addCommonFlags gives every command the flags that choose an account, and the same handling of mistakes.
@@ -71,6 +72,16 @@ func stateOptions(c *cli.Context) bridge.Options {
 	return bridge.Options{
 		Account: account, StateDir: config.StateDir(c.String("state-dir")), Echo: c.String("agent") == "echo", Version: c.App.Version, Log: newLogger(c),
 	}
+}
+
+// checkAccount keeps a mistyped account from passing for one that has nothing to report.
+func checkAccount(c *cli.Context) error {
+	opts := stateOptions(c)
+	if _, err := os.Stat(state.Path(opts.StateDir, opts.Account.ID)); err == nil || opts.Account.ID == config.DefaultAccount {
+		return nil
+	}
+	_, err := loadAccount(c, opts.Log)
+	return err
 }
 
 // bridgeOptions also reads the settings of the account that the flags name.

@@ -34,7 +34,7 @@ func queueCommand() *cli.Command {
 		}, {
 			Name: "retry", Usage: "put parked work back in its queue", ArgsUsage: "ID...",
 			Description: "A request is run however old it is, if its sender is still admitted.\n\ninline-bridge queue retry 42 43\ninline-bridge queue retry --all",
-			Flags:       []cli.Flag{all(), &cli.StringFlag{Name: "to", Usage: "post to `TARGET` instead"}},
+			Flags:       []cli.Flag{all(), &cli.StringFlag{Name: "to", Usage: "post to `ADDRESS` (chat:ID or user:ID) instead"}},
 			Before:      arguments(0, math.MaxInt), Action: changeEntries(bridge.Retry, "retried"),
 		}, {
 			Name: "drop", Usage: "remove entries for good", ArgsUsage: "ID...",
@@ -52,6 +52,9 @@ func listQueue(c *cli.Context) error {
 	}
 	if !c.IsSet("limit") && !c.Bool("json") {
 		want.Limit = 100
+	}
+	if err := checkAccount(c); err != nil {
+		return err
 	}
 	listed, err := bridge.ListQueue.Do(c.Context, stateOptions(c), want)
 	if err != nil {

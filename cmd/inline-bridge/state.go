@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
@@ -58,7 +61,9 @@ func writeOutput(c *cli.Context, fill func(io.Writer) error) error {
 		}
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600))
-	if err != nil {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok { // it names a temporary file
+		return fmt.Errorf("cannot write in the folder %s: %w", filepath.Dir(path), cause.Err)
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()

@@ -22,6 +22,9 @@ inline-bridge status
 inline-bridge status --json | jq .healthy`,
 		Action: func(c *cli.Context) (err error) {
 			status := bridge.Status(c.Context, stateOptions(c))
+			if err := checkAccount(c); err != nil && len(status.Problems) > 0 {
+				status.Problems[0].Fix = err.Error()
+			}
 			if c.Bool("json") {
 				err = printJSON(status)
 			} else {

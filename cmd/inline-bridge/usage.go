@@ -54,6 +54,9 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 	if len(args) < 2 {
 		return args
 	}
+	if args[1] == "help" && len(args) > 2 { // the library's own knows nothing of subcommands
+		args = slices.Concat(args[:1], args[2:], []string{"--help"})
+	}
 	i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[1]) })
 	switch {
 	case i < 0:
@@ -68,7 +71,7 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 			return slices.Concat(flags, positional, rest[1:])
 		case arg == "--help" || arg == "-h": // the library would take an argument for a topic
 			return append(args[:2:2], arg)
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
+		case arg == "-" || !strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "- "): // the last is a Markdown list
 			positional = append(positional, arg)
 		case !takesValue(commands[i], strings.TrimLeft(arg, "-")):
 			flags = append(flags, arg)

@@ -18,22 +18,23 @@ import (
 func BenchmarkManyChats(b *testing.B) {
 	w := newWorld(b, nil)
 	chats := w.groups(200)
-	answersPerSecond := func(each int, stop func()) float64 {
+	const each = 50
+	answersPerSecond := func(stop func()) float64 {
 		took := times(repeats, func() time.Duration { return w.talkAtOnce(chats, each) })
 		stop()
 		w.check(w.Wait(b.Context(), func() bool { return w.Online(w.Bot) == 0 }))
 		return float64(each*len(chats)) * 1000 / median(took)
 	}
-	daemonsRate := func(each int) float64 {
+	daemonsRate := func() float64 {
 		daemon := w.daemon()
-		return answersPerSecond(each, func() { w.stop(daemon) })
+		return answersPerSecond(func() { w.stop(daemon) })
 	}
-	ours := daemonsRate(50)
+	ours := daemonsRate()
 	w.binary = w.buildUnshared()
-	unshared := daemonsRate(20)
+	unshared := daemonsRate()
 	report(b, map[string]float64{
 		"answers/s": ours, "unshared/s": unshared,
-		"bare-one-commit/s": answersPerSecond(50, w.bareEcho(w.committer()).stop), "bare-no-commit/s": answersPerSecond(50, w.bareEcho(func() {}).stop),
+		"bare-one-commit/s": answersPerSecond(w.bareEcho(w.committer()).stop), "bare-no-commit/s": answersPerSecond(w.bareEcho(func() {}).stop),
 	})
 }
 
@@ -46,9 +47,10 @@ func (w *world) talkAtOnce(chats []int64, each int) time.Duration {
 			}
 		}
 		for _, chat := range chats {
-			for w.Count(chat, w.Bot) < answers {
+			for deadline := time.Now().Add(harness.Patience); w.Count(chat, w.Bot) < answers && time.Now().Before(deadline); {
 				time.Sleep(time.Millisecond)
 			}
+			w.wantAnswers(chat, answers)
 		}
 	})
 }

@@ -3,11 +3,13 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
 
 	"inline-bridge/inline/inlinetest"
+	"inline-bridge/internal/control"
 	pb "inline-bridge/proto"
 )
 
@@ -43,6 +45,9 @@ func BenchmarkPeakMemoryOfRequests(b *testing.B) {
 				w.Say(chats[i%len(chats)], w.alice, w.Bot.Mention()+" "+chatter)
 			}
 			report(b, map[string]float64{"MiB": mib(w.daemon().PeakRSS(b))})
+			for _, chat := range chats {
+				w.wantAnswers(chat, requests/len(chats))
+			}
 		})
 	}
 }
@@ -97,6 +102,10 @@ func BenchmarkCPU(b *testing.B) {
 		w.pushSlowly(chats)
 		return daemon.CPU(b) - before
 	})
+	var status control.Status
+	if w.check(json.Unmarshal([]byte(w.Run(b, "status", "--json")), &status)); status.Totals.Updates != 3000 {
+		b.Errorf("the daemon took %d of the pushes", status.Totals.Updates)
+	}
 	report(b, map[string]float64{"catch-up-ms": median(catchUp), "ms/1000-pushes": median(live)})
 }
 

@@ -97,6 +97,13 @@ func (w *world) answered(chat int64) time.Duration {
 	return time.Since(began)
 }
 
+func (w *world) wantAnswers(chat int64, n int) {
+	w.b.Helper()
+	if got := w.Count(chat, w.Bot); got != n {
+		w.b.Fatalf("chat %d has %d answers, want %d", chat, got, n)
+	}
+}
+
 func (w *world) check(err error) {
 	w.b.Helper()
 	if err != nil {

@@ -45,7 +45,8 @@ func BenchmarkRemote(b *testing.B) {
 			for _, megabytes := range []int{4, 40} {
 				data := make([]byte, megabytes*1e6)
 				_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-				in := turn("", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Document, Name: "data.bin", Data: data}))
+				in := turn("", inlinetest.Attach(inlinetest.File{Kind: inlinetest.Document, Name: fmt.Sprintf("in%d.bin", turns+1), Data: data}))
+				harness.WantIn(b, w.home.Model.Calls(fmt.Sprintf("%%%%t%dx", turns))[0].Prompt, fmt.Sprintf("in%d", turns))
 				copy(data, "%PDF-1.4\n")
 				path, uploads := w.home.Write(b, "workspace/data.pdf", data), w.Uploads()
 				out := turn(fmt.Sprintf(` @@tool=message{"action":"send","message":"here","media":%q}@@`, path))

@@ -55,7 +55,7 @@ func rateLimited(err error) bool {
 // loginError keeps only two reasons final: the server sends the others when its database fails, too.
 func loginError(reason pb.ConnectionError_Reason) error {
 	if reason == pb.ConnectionError_INVALID_AUTH || reason == pb.ConnectionError_SESSION_REVOKED {
-		return fmt.Errorf("%w (%s); copy the bot's current token from Inline into token, tokenFile or INLINE_TOKEN", ErrBadToken, reason)
+		return fmt.Errorf("%w (%s); copy the bot's current token from Inline, and give it to `inline-bridge setup` or put it in the old one's place", ErrBadToken, reason)
 	}
 	return fmt.Errorf("the server could not check the token (%s)", reason)
 }

@@ -9,16 +9,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"inline-bridge/internal/wait"
 	"inline-bridge/state"
 )
 
 // start returns once the state file has a starting point, which the first start has to ask the server for.
 func (f *Follower) start(ctx context.Context) error {
 	for retryIn := time.Duration(0); !f.Started(); retryIn = f.attempt(ctx, f.firstLook) {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryIn):
+		if err := wait.For(ctx, retryIn); err != nil {
+			return err
 		}
 	}
 	return nil

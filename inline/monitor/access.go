@@ -60,7 +60,7 @@ func (r rules) admitDirect(known, paired bool) (entry, string) {
 
 func (r rules) admitGroup(chat, sender int64, known bool) (entry, string) {
 	_, listed := r.Groups[chat]
-	senders, key := r.senderList(chat)
+	senders, key := r.SenderList(chat)
 	switch {
 	case r.GroupPolicy == config.Disabled:
 		return refused, `groupPolicy is "disabled"`
@@ -74,17 +74,6 @@ func (r rules) admitGroup(chat, sender int64, known bool) (entry, string) {
 		return refused, "add the sender's id to " + key
 	}
 	return refused, fmt.Sprintf("add the sender's id to allowFrom, or list all who may speak here in groups.%d.allowFrom", chat)
-}
-
-// senderList is the most specific list that is set, and its key.
-func (r rules) senderList(chat int64) (config.People, string) {
-	if own := r.Groups[chat].AllowFrom; own.Set {
-		return own, fmt.Sprintf("groups.%d.allowFrom", chat)
-	}
-	if r.AnyGroup != nil && r.AnyGroup.AllowFrom.Set {
-		return r.AnyGroup.AllowFrom, "groups.*.allowFrom"
-	}
-	return r.GroupAllowFrom, "groupAllowFrom"
 }
 
 // groupValue is a setting of the message's group, or else of groups["*"], or else zero.

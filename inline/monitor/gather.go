@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"inline-bridge/internal/wait"
 	"inline-bridge/state"
 )
 
@@ -22,7 +23,7 @@ func (m *Monitor) gather(ctx context.Context, in *state.Inbound) error {
 	case in.Attachment != nil && in.Attachment.Kind == voice && in.Body == "":
 		return m.awaitTranscript(ctx, in)
 	case m.opts.Conversation.Debounce > 0 && mergeable(in):
-		if err := sleep(ctx, min(time.Until(in.Arrived.Add(m.opts.Conversation.Debounce)), m.opts.Conversation.Debounce)); err != nil {
+		if err := wait.For(ctx, min(time.Until(in.Arrived.Add(m.opts.Conversation.Debounce)), m.opts.Conversation.Debounce)); err != nil {
 			return err
 		}
 		return m.opts.Store.Update(func(tx *state.Tx) { m.merge(tx, in.Chat, in.ID) })
@@ -32,7 +33,7 @@ func (m *Monitor) gather(ctx context.Context, in *state.Inbound) error {
 
 func (m *Monitor) awaitTranscript(ctx context.Context, in *state.Inbound) error {
 	for waits := true; waits && time.Since(in.Arrived).Abs() < m.opts.Conversation.VoiceWait; {
-		if err := sleep(ctx, transcriptPoll); err != nil {
+		if err := wait.For(ctx, transcriptPoll); err != nil {
 			return err
 		}
 		err := m.opts.Store.View(func(tx *state.Tx) {
@@ -44,15 +45,6 @@ func (m *Monitor) awaitTranscript(ctx context.Context, in *state.Inbound) error 
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func mergeable(in *state.Inbound) bool {

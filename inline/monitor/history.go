@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"inline-bridge/inline/client"
+	"inline-bridge/internal/clip"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -18,7 +18,6 @@ const (
 	liveChats  = 256  // whose latest messages are kept in memory
 	spareLines = 30   // beyond the limit, for those that come while a request waits
 	lineBytes  = 2000 // of a message in the history; a quoted one is shown whole
-	cutMark    = " […]"
 )
 
 // history keeps the latest messages of chats in which the agent is asked, so that their context costs no round trip.
@@ -111,9 +110,7 @@ func (t *tail) put(line state.Line) {
 }
 
 func shortened(line state.Line) state.Line {
-	if len(line.Body) > lineBytes {
-		line.Body = strings.ToValidUTF8(line.Body[:lineBytes], "") + cutMark
-	}
+	line.Body = clip.Marked(line.Body, lineBytes)
 	return line
 }
 

@@ -17,9 +17,7 @@ import (
 const voice = "voice"
 
 // Attachment describes a message's file, if it has one.
-func Attachment(message *pb.Message) *state.Attachment { return attachmentOf(message) }
-
-func attachmentOf(message *pb.Message) *state.Attachment {
+func Attachment(message *pb.Message) *state.Attachment {
 	switch media := message.GetMedia().GetMedia().(type) {
 	case *pb.MessageMedia_Photo:
 		photo, a := media.Photo.GetPhoto(), &state.Attachment{Kind: "photo", MIME: "image/jpeg"}
@@ -72,7 +70,7 @@ func (m *Monitor) downloadAfresh(ctx context.Context, in *state.Inbound, limit i
 	if err != nil {
 		return nil, err
 	}
-	fresh := attachmentOf(message)
+	fresh := Attachment(message)
 	if fresh == nil || fresh.URL == "" || message.GetFromId() != in.Sender.ID { // the id may be another message's by now
 		return nil, errors.New("its file is no longer in Inline")
 	}

@@ -3,7 +3,6 @@ package monitor
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"inline-bridge/state"
 )
@@ -20,7 +19,7 @@ var forOwners = []string{"stats", "crons", bridgeCommand}
 func (m *Monitor) SetReport(report func(*state.Tx) string) { m.report = report }
 
 func (m *Monitor) overdue(in *state.Inbound) bool {
-	return !in.Released && !m.opts.Preview && m.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > m.opts.MaxAge
+	return !m.opts.Preview && m.opts.Store.Overdue(in, m.opts.MaxAge)
 }
 
 // answerAtOnce deals with a known owner's /bridge as it comes in, since nothing leaves the inbox while OpenClaw is away.

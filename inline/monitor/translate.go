@@ -36,7 +36,7 @@ func (m *Monitor) address(in *state.Inbound, message *pb.Message) {
 // fill adds what the agent gets, which is nothing if the message is a command for another bot.
 func (m *Monitor) fill(in *state.Inbound, message *pb.Message) {
 	if _, addressee := parseCommand(message, m.bot()); addressee == "" || in.Direct || in.Mentioned {
-		in.Body, in.Attachment = m.markdown(message), attachmentOf(message)
+		in.Body, in.Attachment = m.markdown(message), Attachment(message)
 	}
 }
 
@@ -57,7 +57,7 @@ func (m *Monitor) lineOf(message *pb.Message) state.Line {
 		MessageID: message.GetId(), Sender: state.Person{ID: message.GetFromId()}, Own: message.GetFromId() == m.bot(),
 		Date: message.GetDate(), Body: m.markdown(message),
 	}
-	if a := attachmentOf(message); a != nil {
+	if a := Attachment(message); a != nil {
 		line.Body = strings.TrimSpace("[" + a.Kind + "] " + line.Body)
 	}
 	return line

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"inline-bridge/internal/clip"
 	pb "inline-bridge/proto"
 )
 
@@ -26,7 +26,7 @@ type Writer struct {
 	out   io.Writer
 	began time.Time
 	conn  int
-	err   error
+	ended bool // by a failed write, of which out knows
 }
 
 // NewWriter starts a recording. Each line reaches out in a single Write.
@@ -50,23 +50,14 @@ func (w *Writer) Received(frame []byte) {
 // Closed records the end of the current connection.
 func (w *Writer) Closed(reason string) { w.write(DirClose, nil, string(maskSecrets([]byte(reason)))) }
 
-// Err gives the first failed write, after which nothing more was recorded.
-func (w *Writer) Err() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.err
-}
-
 func (w *Writer) write(dir string, frame []byte, note string) {
-	if len(note) > maxNoteBytes {
-		note = strings.ToValidUTF8(note[:maxNoteBytes], "") + "..."
-	}
+	note = clip.Marked(note, maxNoteBytes)
 	if frame == nil {
 		frame = []byte{} // "" rather than null
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err != nil {
+	if w.ended {
 		return
 	}
 	if dir == DirOpen {
@@ -76,9 +67,7 @@ func (w *Writer) write(dir string, frame []byte, note string) {
 	if err == nil {
 		_, err = w.out.Write(append(line, '\n'))
 	}
-	if err != nil {
-		w.err = fmt.Errorf("write the recording: %w", err)
-	}
+	w.ended = err != nil
 }
 
 func summary(frame []byte, into proto.Message) string {

@@ -72,7 +72,8 @@ func (e Entity) end() int { return e.Offset + e.Length }
 
 func (e Entity) isEmphasis() bool { return e.Type == bold || e.Type == italic }
 
-func units(text string) (n int) {
+// Units is the length of text in UTF-16, which is how Inline counts.
+func Units(text string) (n int) {
 	for _, r := range text {
 		n += utf16.RuneLen(r)
 	}

@@ -77,7 +77,7 @@ func (w *writer) inline(source string) {
 		run := firstRun(source)
 		source = source[len(run):]
 		if !mayHaveMarks(run) {
-			w.write(run)
+			w.prose(run)
 			continue
 		}
 		content := strings.TrimLeft(run, " \t\r\n")

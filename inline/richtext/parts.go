@@ -32,12 +32,12 @@ func (t Text) Split(limit int, atParagraphs bool) []Text {
 		part := Text{Text: t.Text[start:end]}
 		load.advance(start, end)
 		at, offset := start, 0
-		size := units(part.Text)
+		size := Units(part.Text)
 		for _, e := range load.open {
 			from := max(e.start, start)
-			at, offset = from, offset+units(t.Text[at:from])
+			at, offset = from, offset+Units(t.Text[at:from])
 			if e.start < start || e.stop > end {
-				e.Length = units(t.Text[from:min(e.stop, end)])
+				e.Length = Units(t.Text[from:min(e.stop, end)])
 			}
 			e.Offset, e.Length = offset, min(e.Length, size-offset)
 			part.Entities = append(part.Entities, e.Entity)

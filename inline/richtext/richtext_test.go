@@ -58,6 +58,7 @@ func TestFromMarkdown(t *testing.T) {
 		"[Al](inline://user?id=7)":                "Al{mention7:Al}",
 		"[a](https://a.test) ![b](http://b.test)": "a b{linkhttps://a.test:a}{linkhttp://b.test:b}",
 		"see https://a.com/x_y_z, me@a.com":       "see https://a.com/x_y_z, me@a.com{url:https://a.com/x_y_z}{email:me@a.com}",
+		"# Ask @alice now":                        "Ask @alice now{bold:Ask }{bold: now}",
 		"**hi @alice now**":                       "hi @alice now{bold:hi }{bold: now}",
 		"@alice @bob, mail x@b.org":               "@alice @bob, mail x@b.org{email:x@b.org}",
 		`\*a\*`:                                   "*a*",
@@ -100,7 +101,7 @@ func checkSplit(t rapid.TB, text Text, limit int, atParagraphs bool) []Text {
 	for _, part := range parts {
 		checkRanges(t, part)
 		joined.WriteString(part.Text)
-		if units(part.Text) > limit || len(part.Text) > MaxBytes || proto.Size(Wire(part.Entities)) > MaxBytes {
+		if Units(part.Text) > limit || len(part.Text) > MaxBytes || proto.Size(Wire(part.Entities)) > MaxBytes {
 			t.Fatalf("a part is over a cap: %q", part.Text)
 		}
 		for _, e := range part.Entities {

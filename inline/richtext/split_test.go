@@ -104,13 +104,13 @@ func checkParts(t rapid.TB, text string, limit int) {
 	for g := graphemes.FromString(text); g.Next(); {
 		mayCut[g.End()] = true
 		for i := range g.Value() {
-			mayCut[g.Start()+i] = i == 0 || units(g.Value()) > limit
+			mayCut[g.Start()+i] = i == 0 || Units(g.Value()) > limit
 		}
 	}
 	parts, at := split(text, limit), 0
 	for _, part := range parts {
 		at += len(part)
-		if part == "" || units(part) > limit || !utf8.ValidString(part) || !mayCut[at] {
+		if part == "" || Units(part) > limit || !utf8.ValidString(part) || !mayCut[at] {
 			t.Fatalf("limit %d: part %q is empty, too long or ends inside a grapheme", limit, part)
 		}
 	}

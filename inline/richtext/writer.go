@@ -18,7 +18,7 @@ type writer struct {
 
 func (w *writer) write(s string) {
 	w.text.WriteString(s)
-	w.units += units(s)
+	w.units += Units(s)
 }
 
 // styled lays e over what content writes.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"inline-bridge/inline/richtext"
 	pb "inline-bridge/proto"
@@ -14,37 +13,34 @@ import (
 
 // Inline's limits. Text is counted in UTF-16 units.
 const (
-	maxRows   = 8
-	maxInRow  = 8
-	maxLabel  = 64
-	maxValue  = 1024 // bytes
-	maxToCopy = 4096
+	maxRows  = 8
+	maxInRow = 8
+	maxLabel = 64
+	maxValue = 1024 // bytes
 )
 
 // label makes one line of at most limit units.
 func label(text string, limit int) string {
 	text = strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " ")
-	if units(text) > limit {
+	if richtext.Units(text) > limit {
 		text = text[:richtext.Cuts(text, limit-1)[0]] + "…"
 	}
 	return text
 }
-
-func units(text string) int { return len(utf16.Encode([]rune(text))) }
 
 // fitButtons wraps long rows, and writes out as lines of Markdown, or of plain text, what cannot be a button.
 func fitButtons(given [][]state.Button, plain bool) (rows [][]state.Button, lines []string) {
 	for _, row := range given {
 		var kept []state.Button
 		for _, b := range row {
-			b.Label = label(cmp.Or(strings.TrimSpace(b.Label), b.Value, b.Copy, b.URL), maxLabel)
-			b.Value, b.Copy = strings.ToValidUTF8(b.Value, "\uFFFD"), strings.ToValidUTF8(strings.TrimSpace(b.Copy), "\uFFFD")
+			b.Label = label(cmp.Or(strings.TrimSpace(b.Label), b.Value, b.URL), maxLabel)
+			b.Value = strings.ToValidUTF8(b.Value, "\uFFFD")
 			switch {
 			case b.Label == "":
 			case b.URL != "" && !plain:
 				lines = append(lines, "["+literal(b.Label)+"](<"+literal(strings.Join(strings.Fields(b.URL), "%20"))+">)")
-			case b.URL != "" || len(b.Value) > maxValue || units(b.Copy) > maxToCopy:
-				line := b.Label + ": " + cmp.Or(b.URL, b.Value, b.Copy)
+			case b.URL != "" || len(b.Value) > maxValue:
+				line := b.Label + ": " + cmp.Or(b.URL, b.Value)
 				if !plain {
 					line = literal(line)
 				}
@@ -78,13 +74,8 @@ func actions(rows [][]state.Button) *pb.MessageActions {
 	for i, buttons := range rows {
 		row := &pb.MessageActionRow{}
 		for j, b := range buttons {
-			action := &pb.MessageAction{ActionId: fmt.Sprintf("b%d.%d", i+1, j+1), Text: b.Label}
-			if b.Value == "" && b.Copy != "" {
-				action.Action = &pb.MessageAction_CopyText{CopyText: &pb.MessageActionCopyText{Text: b.Copy}}
-			} else {
-				action.Action = &pb.MessageAction_Callback{Callback: &pb.MessageActionCallback{Data: []byte(cmp.Or(b.Value, b.Label))}}
-			}
-			row.Actions = append(row.Actions, action)
+			callback := &pb.MessageAction_Callback{Callback: &pb.MessageActionCallback{Data: []byte(cmp.Or(b.Value, b.Label))}}
+			row.Actions = append(row.Actions, &pb.MessageAction{ActionId: fmt.Sprintf("b%d.%d", i+1, j+1), Text: b.Label, Action: callback})
 		}
 		all.Rows = append(all.Rows, row)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"inline-bridge/inline/client"
+	"inline-bridge/internal/wait"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -21,7 +22,7 @@ const (
 
 var (
 	errOriginalGone = errors.New("the message to forward has been deleted, or the bot has left its chat")
-	errMaybeDeleted = errors.New("a message that may have been its copy has been deleted")
+	errMaybeDeleted = errors.New("its copy may be among messages that were deleted, or that Inline no longer lists")
 )
 
 // forward copies a message once. Inline takes no random_id for that, so each try is stored first, with the receiving chat's
@@ -91,10 +92,8 @@ func (s *Sender) awaitCopy(ctx context.Context, out *state.Outbound) error {
 	if err := s.findCopy(ctx, out); err != nil || out.Posted != 0 {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(lateCopy):
+	if err := wait.For(ctx, lateCopy); err != nil {
+		return err
 	}
 	return s.findCopy(ctx, out)
 }
@@ -107,7 +106,7 @@ func (s *Sender) findCopy(ctx context.Context, out *state.Outbound) (doubt error
 		if out.Posted = id; err != nil || id != 0 {
 			return err
 		}
-		if deletions {
+		if deletions || page.GetSeq()-seq > accountedFor(page) {
 			doubt = errMaybeDeleted
 		}
 		if page.GetSeq() <= seq {
@@ -115,6 +114,17 @@ func (s *Sender) findCopy(ctx context.Context, out *state.Outbound) (doubt error
 		}
 		seq = page.GetSeq()
 	}
+}
+
+// accountedFor counts the seqs of a page that cannot hide a copy.
+func accountedFor(page *pb.GetUpdatesResult) int64 {
+	n := len(page.GetUpdates())
+	for _, skipped := range page.GetSkippedSequences() {
+		if skipped.GetReason() == pb.SyncSkippedSequence_IRRELEVANT_TO_BUCKET {
+			n++
+		}
+	}
+	return int64(n)
 }
 
 func (s *Sender) updates(ctx context.Context, to state.Address, input *pb.GetUpdatesInput) (*pb.GetUpdatesResult, error) {

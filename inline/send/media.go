@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"inline-bridge/inline/client"
+	"inline-bridge/internal/wait"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -32,13 +33,8 @@ func (s *Sender) sweep(ctx context.Context) {
 		if err != nil {
 			s.opts.Log.Warn("could not tidy the outbox's files", "error", err)
 		}
-		if spared == 0 {
+		if spared == 0 || wait.For(ctx, orphanAfter+time.Second) != nil {
 			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(orphanAfter + time.Second):
 		}
 	}
 }

@@ -114,7 +114,7 @@ func TestStashKeepsOnlyWhatIsNeeded(t *testing.T) {
 
 func TestNoButtonIsLost(t *testing.T) {
 	withSender(t, func(r *rig) {
-		row := []state.Button{{Label: "a*b]", URL: "https://example.com/a_(b)?c=1&d=2"}, {Label: strings.Repeat("😀", 40), Copy: "copied"}}
+		row := []state.Button{{Label: "a*b]", URL: "https://example.com/a_(b)?c=1&d=2"}, {Label: strings.Repeat("😀", 40), Value: "smile"}}
 		for i := range 70 {
 			row = append(row, state.Button{Label: fmt.Sprint(i), Value: fmt.Sprint("/pick ", i)})
 		}
@@ -123,7 +123,7 @@ func TestNoButtonIsLost(t *testing.T) {
 		all := r.Messages(r.dm)
 		r.want(r.Texts(r.dm, r.bot), "[open\n\na*b] More choices:]")
 		r.want(all[0].Entities[1].GetTextUrl().GetUrl(), row[0].URL)
-		r.want(all[0].Actions.GetRows()[0].GetActions()[0].GetCopyText().GetText(), "copied")
+		r.want(all[0].Actions.GetRows()[0].GetActions()[0].GetCallback().GetData(), []byte("smile"))
 		r.want(string(all[1].Actions.GetRows()[0].GetActions()[6].GetCallback().GetData()), "/pick 69")
 		_, lines := fitButtons([][]state.Button{{{Label: "big", Value: strings.Repeat("x", 1025)}}}, true)
 		r.want(lines, "[big: "+strings.Repeat("x", 1025)+"]")

@@ -36,6 +36,9 @@ func (s *Sender) park(tx *state.Tx, refused *state.Outbound, refusal error) {
 	s.opts.Log.Warn("parked a message that Inline refused", "to", refused.To, "error", refusal)
 	s.parked.Add(1)
 	reason, notice := "Inline refused it: ", fmt.Sprintf(textRefused, "an answer")
+	if _, known := tx.Chat(refused.To.Chat); !known && refused.To.Chat != 0 {
+		reason = "the bot knows no such chat, so check the id and use `queue retry --to` or `queue drop`; " + reason
+	}
 	switch {
 	case refused.Forward != nil && refused.Forward.Tried:
 		rest, reason, notice = rest[:1], "it may have been posted, so look before you retry it: ", textUnknown

@@ -115,7 +115,7 @@ func (s *Sender) layOut(source string, plain, atParagraphs bool, below ...string
 		if text.Text = strings.TrimRight(text.Text, "\n"); text.Text != "" {
 			text.Text += "\n\n"
 		}
-		more, shift := convert(strings.Join(below, "\n")), units(text.Text)
+		more, shift := convert(strings.Join(below, "\n")), richtext.Units(text.Text)
 		for _, e := range more.Entities {
 			e.Offset += shift
 			text.Entities = append(text.Entities, e)

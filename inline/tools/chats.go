@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"inline-bridge/internal/clip"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -38,7 +39,7 @@ func (c *call) chatInfo(ctx context.Context) (any, error) {
 	}
 	people, err := c.peopleOf(ctx, p)
 	chat, out := info.GetChat(), c.page("members", people)
-	out["chat"], out["name"], out["public"] = p.to, clip(chat.GetTitle(), maxName), chat.GetIsPublic()
+	out["chat"], out["name"], out["public"] = p.to, clip.Marked(chat.GetTitle(), maxName), chat.GetIsPublic()
 	if chat.SpaceId != nil {
 		out["space"] = chat.GetSpaceId()
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"inline-bridge/inline/client"
+	"inline-bridge/internal/clip"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -43,14 +44,14 @@ type entry struct {
 
 func userEntry(u *pb.User) entry {
 	e := entry{ID: state.Address{User: u.GetId()}, Kind: kindUser, Bot: u.GetBot(), firstName: u.GetFirstName()}
-	if e.Name = clip(strings.TrimSpace(u.GetFirstName()+" "+u.GetLastName()), maxName); u.GetUsername() != "" {
-		e.Handle = "@" + clip(u.GetUsername(), maxName)
+	if e.Name = clip.Marked(strings.TrimSpace(u.GetFirstName()+" "+u.GetLastName()), maxName); u.GetUsername() != "" {
+		e.Handle = "@" + clip.Marked(u.GetUsername(), maxName)
 	}
 	return e
 }
 
 func chatEntry(id, parent int64, title string) entry {
-	return entry{ID: state.Address{Chat: id}, Kind: kindGroup, Name: clip(title, maxName), Parent: state.Address{Chat: parent}}
+	return entry{ID: state.Address{Chat: id}, Kind: kindGroup, Name: clip.Marked(title, maxName), Parent: state.Address{Chat: parent}}
 }
 
 func (e entry) String() string {
@@ -99,7 +100,7 @@ func (c *call) list(ctx context.Context) (*listing, error) {
 		if err != nil && !client.Permanent(err) {
 			return nil, err
 		}
-		users, spaceNames[space.GetId()] = append(users, members...), clip(space.GetName(), maxName)
+		users, spaceNames[space.GetId()] = append(users, members...), clip.Marked(space.GetName(), maxName)
 	}
 	for _, u := range users {
 		l.entries[state.Address{User: u.GetId()}] = userEntry(u)
@@ -194,7 +195,7 @@ func (t *Tools) Find(ctx context.Context, name string) (state.Address, error) {
 
 func (c *call) resolve(ctx context.Context) (any, error) {
 	p, err := c.target(ctx)
-	out := object{"to": p.to.String(), "kind": kindGroup, "name": clip(p.chat.Title, maxName)}
+	out := object{"to": p.to.String(), "kind": kindGroup, "name": clip.Marked(p.chat.Title, maxName)}
 	if p.to.User != 0 {
 		out["kind"] = kindUser
 	}

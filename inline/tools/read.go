@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"inline-bridge/inline/richtext"
+	"inline-bridge/internal/clip"
 	pb "inline-bridge/proto"
 	"inline-bridge/state"
 )
@@ -39,10 +40,10 @@ func (c *call) lineOf(m *pb.Message, name func(int64) entry, limit int) line {
 	from := name(m.GetFromId())
 	l := line{
 		ID: idText(m.GetId()), From: from.ID, Name: cmp.Or(from.Name, from.Handle), Own: m.GetFromId() == c.bot, Date: time.Unix(m.GetDate(), 0).UTC(),
-		Text: clip(richtext.ToMarkdown(m.GetMessage(), m.GetEntities().GetEntities()), limit), ReplyTo: m.GetReplyToMsgId(), ThreadID: m.GetReplies().GetChatId(),
+		Text: clip.Marked(richtext.ToMarkdown(m.GetMessage(), m.GetEntities().GetEntities()), limit), ReplyTo: m.GetReplyToMsgId(), ThreadID: m.GetReplies().GetChatId(),
 	}
 	if a := c.opts.Attachment(m); a != nil {
-		l.File = clip(cmp.Or(a.Name, a.Kind), maxName)
+		l.File = clip.Marked(cmp.Or(a.Name, a.Kind), maxName)
 	} else if m.GetMedia().GetNudge() != nil {
 		l.Text = "[nudge] " + l.Text
 	}
@@ -220,7 +221,7 @@ func (c *call) download(ctx context.Context) (any, error) {
 		return nil, err
 	}
 	c.result.File, c.result.FileName, c.result.FileMIME = content, a.Name, a.MIME
-	return object{"kind": a.Kind, "name": clip(a.Name, maxName), "size": a.Size}, nil
+	return object{"kind": a.Kind, "name": clip.Marked(a.Name, maxName), "size": a.Size}, nil
 }
 
 // openFile begins to fetch the file of the call's message.
@@ -262,7 +263,7 @@ func (c *call) translate(ctx context.Context) (any, error) {
 	result, err := c.askWithin(ctx, longPatience, input)
 	texts := map[string]string{}
 	for _, t := range result.GetTranslateMessages().GetTranslations() {
-		texts[idText(t.GetMessageId())] = clip(t.GetTranslation(), maxPage/len(messages))
+		texts[idText(t.GetMessageId())] = clip.Marked(t.GetTranslation(), maxPage/len(messages))
 	}
 	return object{"translations": texts}, err
 }
@@ -274,7 +275,7 @@ func (c *call) reactions(ctx context.Context) (any, error) {
 	}
 	all, name, shown := m.GetReactions().GetReactions(), c.namer(ctx), []object{}
 	for _, r := range all[:min(len(all), maxLimit)] {
-		shown = append(shown, object{"emoji": clip(r.GetEmoji(), maxEmoji), "from": name(r.GetUserId())})
+		shown = append(shown, object{"emoji": clip.Marked(r.GetEmoji(), maxEmoji), "from": name(r.GetUserId())})
 	}
 	return object{"reactions": shown, "total": len(all)}, nil
 }

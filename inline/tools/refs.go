@@ -16,9 +16,6 @@ import (
 	"inline-bridge/state"
 )
 
-// agentKey is what the outbox puts before the name that a send gave the agent.
-const agentKey = "agent/"
-
 const (
 	receiptPoll = 25 * time.Millisecond
 	maxListed   = 20
@@ -40,7 +37,7 @@ type ref struct {
 
 func (c *call) ref(ctx context.Context, p place, written string) (ref, error) {
 	var queued bool
-	if err := c.opts.Store.View(func(tx *state.Tx) { queued = tx.Offered(agentKey + written) }); err != nil {
+	if err := c.opts.Store.View(func(tx *state.Tx) { queued = tx.Offered(state.AgentKey + written) }); err != nil {
 		return ref{}, err
 	}
 	match := messageName.FindStringSubmatch(written)
@@ -78,7 +75,7 @@ func (c *call) awaitReceipt(ctx context.Context, name string) (send.Receipt, boo
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	receipt, err := backoff.RetryWithData(func() (send.Receipt, error) {
-		receipt, posted := c.opts.Outbox.Receipt(agentKey + name)
+		receipt, posted := c.opts.Outbox.Receipt(state.AgentKey + name)
 		if !posted {
 			return receipt, errors.New("not posted yet")
 		}

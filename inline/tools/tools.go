@@ -133,7 +133,7 @@ func (c *call) name() string {
 	if c.Key == "" {
 		c.Key = rand.Text()
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %s %s %s", c.Key, c.tool.name, c.Chat, c.Params))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %s %s", c.Key, c.tool.name, c.Chat))
 	return fmt.Sprintf("tool%x", sum[:12])
 }
 
@@ -195,12 +195,4 @@ func explain(err, unanswered error) error {
 		return fmt.Errorf("that failed in Inline, which does not say why, nor whether part of it was done (%w)", err)
 	}
 	return fmt.Errorf("that was refused by Inline (%w)", err)
-}
-
-// clip bounds people's text.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + " […]"
 }

@@ -36,7 +36,7 @@ func (c *call) text() string { return richtext.Visible(scalar(c.params.raw("mess
 // post queues the call's message, and waits a moment for it to be posted.
 func (c *call) post(ctx context.Context, to state.Address, reply state.Reply) (object, error) {
 	name := c.name()
-	if reply.Key, reply.To = agentKey+name, to.String(); reply.Forwards == nil {
+	if reply.Key, reply.To = state.AgentKey+name, to.String(); reply.Forwards == nil {
 		reply.Text, reply.Silent = c.text(), c.params.flag("silent")
 		if strings.TrimSpace(reply.Text) == "" && !reply.Nudge {
 			return nil, errors.New("the message has nothing to show")

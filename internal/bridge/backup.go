@@ -146,7 +146,7 @@ func Import(ctx context.Context, opts Options, file io.Reader, force bool) (Impo
 	}
 	cursors, err := cursorfile.Parse(text)
 	if err != nil {
-		return Imported{}, err
+		return Imported{}, fmt.Errorf("it is no backup or export, nor a sound cursor file: %w", err)
 	}
 	return ImportCursors.Do(ctx, opts, cursors)
 }

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func TestAForwardIsPostedOnce(t *testing.T) {
 				u := r.asOwner(to)
 				for _, call := range []args{{"source": "@bob", "messageIds": []int{1}}, {"messageIds": []int{1, 1}}} {
 					r.inline.OnNext(pb.Method_FORWARD_MESSAGES, 1, c.verdict)
-					call["target"], u.call.Key = chatTarget(to), name
+					call["target"], u.call.Key = chatTarget(to), fmt.Sprint(call)
 					u.does("inline_forward", call)
 					r.chatter(to, 120)
 					if c.kill {
@@ -91,6 +92,12 @@ func TestAForwardInDoubtIsParkedAsSuch(t *testing.T) {
 	running(t, func(r *rig) {
 		r.wantPostsLike(r.forwardUnanswered(func(_, to int64) { r.inline.Delete(to, 1) }), "can't tell whether")
 		r.wantDepths(state.Depths{Parked: 1})
+	})
+	running(t, func(r *rig) {
+		r.wantPostsLike(r.forwardUnanswered(func(_, to int64) {
+			r.chatter(to, 3)
+			r.inline.Prune(to, r.inline.Head(to)-1)
+		}), "own", "can't tell whether")
 	})
 }
 

@@ -120,7 +120,7 @@ func DryRun(ctx context.Context, opts Options, request control.CatchUp, show fun
 			}
 			err := in.preview(ctx, func(next *state.Inbound) {
 				d := dispatchOf(next)
-				d.TooOld = !next.Released && store.ServerNow().Sub(d.Time) > opts.Account.CatchUp.MaxAge
+				d.TooOld = store.Overdue(next, opts.Account.CatchUp.MaxAge)
 				show(d)
 			})
 			return cmp.Or(err, in.incomplete(request.Chat))

@@ -169,3 +169,17 @@ func TestUserBucketHasACursorOfItsOwn(t *testing.T) {
 			}
 	})
 }
+
+func TestAPostToAnUnknownChatNamesTheCause(t *testing.T) {
+	running(t, func(r *rig) {
+		if _, err := enqueueReply(t.Context(), desk{r.opts, r.daemon.store, r.daemon}, state.Reply{Key: "k", To: "chat:999", Text: "hi"}); err != nil {
+			t.Fatal(err)
+		}
+		r.pass(time.Minute)
+		r.view(func(tx *state.Tx) {
+			if parked := slices.Collect(tx.AllParked()); len(parked) != 1 || !strings.Contains(parked[0].Reason, "knows no such chat") {
+				t.Errorf("parked: %+v", parked)
+			}
+		})
+	})
+}

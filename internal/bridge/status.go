@@ -3,11 +3,9 @@ package bridge
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"inline-bridge/internal/config"
@@ -48,10 +46,12 @@ func Status(ctx context.Context, opts Options) (status control.Status) {
 
 func stoppedStatus(_ context.Context, d desk, _ struct{}) (control.Status, error) {
 	status, err := storedStatus(d.opts, d.store)
-	problem := control.Problem{Code: "stopped", Text: "the daemon is not running", Fix: "start it: `inline-bridge run`, or `inline-bridge service install` to keep it running"}
+	id := d.opts.Account.ID
+	start := fmt.Sprintf("start it: %s, or %s to keep it running", config.Command("run", id), config.Command("service install", id))
+	problem := control.Problem{Code: "stopped", Text: "the daemon is not running", Fix: start}
 	last := readExit(d.opts)
 	if status.Since = last.At; last.Error != "" {
-		problem.Text, problem.Fix = "the daemon stopped with an error", last.Error
+		problem.Text, problem.Fix = "the daemon stopped with an error", last.Error+". Once that is mended, "+start
 	}
 	status.Problems = append(status.Problems, problem)
 	status.Links = []control.Link{{Name: "inline", State: control.Down}, {Name: "openclaw", State: control.Down}, {Name: "supaclaw", State: control.Off}}
@@ -168,36 +168,4 @@ func linkOf(name string, read func() (bool, time.Time, error)) control.Link {
 		link.LastError = err.Error()
 	}
 	return link
-}
-
-// exit is why the daemon last ended. It has a file of its own, since the state file may be the cause.
-type exit struct {
-	At    time.Time `json:"at"`
-	Error string    `json:"error,omitempty"`
-}
-
-func exitPath(opts Options) string { return filepath.Join(opts.StateDir, opts.Account.ID+".exit") }
-
-// NoteExit keeps why the daemon ended, or could not start, for status. It is best effort: the error is also on
-// standard error. A refused second daemon has nothing to say of the first.
-func NoteExit(opts Options, cause error) {
-	if errors.Is(cause, state.ErrLocked) {
-		return
-	}
-	last := exit{At: time.Now()}
-	if cause != nil {
-		last.Error = cause.Error()
-	}
-	if text, err := json.Marshal(last); err == nil && os.MkdirAll(opts.StateDir, 0o700) == nil {
-		_ = os.WriteFile(exitPath(opts), text, 0o600)
-	}
-}
-
-func forgetExit(opts Options) { _ = os.Remove(exitPath(opts)) }
-
-func readExit(opts Options) (last exit) {
-	if text, err := os.ReadFile(exitPath(opts)); err == nil {
-		_ = json.Unmarshal(text, &last)
-	}
-	return last
 }

@@ -285,8 +285,8 @@ func TestToolsThroughFaults(t *testing.T) {
 			t.Errorf("the failure took %s", time.Since(began))
 		}
 		u.does("send", args{"target": chat}, chatTarget(chat))
-		for range 2 {
-			u.does("reply", args{"messageId": 1, "message": "later"}, "queued")
+		for _, text := range []string{"later", "as a hook rewrote it the second time"} {
+			u.does("reply", args{"messageId": 1, "message": text}, "queued")
 		}
 		r.inline.RefuseNextLogins(0, pb.ConnectionError_REASON_UNSPECIFIED)
 		r.pass(2 * time.Minute)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,4 +137,15 @@ func misplacedToolPolicy(r *reader, v value, _ *Account) {
 
 func accountOnly(r *reader, v value, _ *Group) {
 	r.failf(v, "has no effect on a single group: move it up to the account, or restrict this group with allowFrom")
+}
+
+// SenderList is the most specific list of who may speak in a group, and its key. Id 0 stands for the groups that are not listed.
+func (a Access) SenderList(chat int64) (People, string) {
+	if own := a.Groups[chat].AllowFrom; own.Set {
+		return own, fmt.Sprintf("groups.%d.allowFrom", chat)
+	}
+	if a.AnyGroup != nil && a.AnyGroup.AllowFrom.Set {
+		return a.AnyGroup.AllowFrom, "groups.*.allowFrom"
+	}
+	return a.GroupAllowFrom, "groupAllowFrom"
 }

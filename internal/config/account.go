@@ -149,3 +149,11 @@ type People struct {
 
 // Names reports whether the list holds this very id, which a wildcard does not.
 func (p People) Names(id int64) bool { return slices.Contains(p.IDs, id) }
+
+// Command spells one of our own commands for an account, as advice quotes it.
+func Command(name, account string) string {
+	if account != DefaultAccount {
+		name += " --account " + account
+	}
+	return "`inline-bridge " + name + "`"
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// key is one setting of a T. A key without read has no feature yet, and is named as unsupported.
+// key is one setting of a T.
 type key[T any] struct {
 	name   string
 	alias  string
@@ -111,13 +111,8 @@ func match[T any](r *reader, table []key[T], object value) map[string]value {
 
 func apply[T any](r *reader, table []key[T], values map[string]value, into *T) {
 	for _, k := range table {
-		switch v := values[k.name]; {
-		case !v.present():
-		case k.read != nil:
+		if v := values[k.name]; v.present() {
 			k.read(r, v, into)
-		case !slices.ContainsFunc(r.unsupported, func(u value) bool { return u.name == k.name }):
-			v.name = k.name
-			r.unsupported = append(r.unsupported, v)
 		}
 	}
 }

@@ -29,15 +29,7 @@ func Load(o Options) (*Account, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	if len(r.unsupported) > 0 {
-		var names []string
-		for _, v := range r.unsupported {
-			names = append(names, v.name)
-		}
-		slices.Sort(names)
-		account.Warnings = []string{r.path + ": unsupported, and so ignored: " + strings.Join(names, ", ")}
-	}
-	account.Warnings = append(account.Warnings, r.warnings...)
+	account.Warnings = r.warnings
 	return account, nil
 }
 

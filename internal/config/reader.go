@@ -29,9 +29,8 @@ type reader struct {
 	fileEnv   map[string]string
 	senders   int
 
-	err         *Error
-	warnings    []string
-	unsupported []value
+	err      *Error
+	warnings []string
 }
 
 // value is what the files hold at one key. Without layers, the key is absent.

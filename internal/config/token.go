@@ -14,6 +14,12 @@ import (
 
 var variableShorthand = regexp.MustCompile(`^\$([A-Z][A-Z0-9_]*)$`)
 
+// CleanToken removes what gets pasted along with a token, and reports whether the rest can go into a header.
+func CleanToken(text string) (token string, plain bool) {
+	token = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")), "Bearer ")
+	return token, token != "" && !strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > unicode.MaxASCII })
+}
+
 // token takes the first source that is set, and never falls back from one that is set but broken: the next could be another bot's.
 // A fault is handed back rather than kept, since only the commands that connect need a token.
 func (r *reader) token(id string, levels ...map[string]value) (Secret, *Error) {
@@ -22,12 +28,12 @@ func (r *reader) token(id string, levels ...map[string]value) (Secret, *Error) {
 	}
 	defer func() { r.err = nil }()
 	text, from := r.findToken(id, levels)
-	text = strings.TrimPrefix(strings.TrimSpace(text), "Bearer ")
+	text, plain := CleanToken(text)
 	if r.err == nil && from != nil {
 		if text == "" {
 			from.Problem = "gives an empty token: put the bot's token there"
 			r.err = from
-		} else if strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > unicode.MaxASCII }) {
+		} else if !plain {
 			from.Problem = "gives a token with spaces, line breaks or odd characters in it: paste the token alone"
 			r.err = from
 		}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -50,15 +51,9 @@ func judgeAccess(account *config.Account, file *config.Written) (found []Finding
 	return found
 }
 
-// senders is the list that rules a group. Id 0 stands for the groups that are not listed.
 func senders(access config.Access, id int64) config.People {
-	if own := access.Groups[id].AllowFrom; own.Set {
-		return own
-	}
-	if access.AnyGroup != nil && access.AnyGroup.AllowFrom.Set {
-		return access.AnyGroup.AllowFrom
-	}
-	return access.GroupAllowFrom
+	list, _ := access.SenderList(id)
+	return list
 }
 
 // admittedGroups lists those that the bot serves, with 0 for all that are not listed.
@@ -88,7 +83,7 @@ func openGroupsWithShell(access config.Access, written map[string]any) (names []
 		own, usual := byID[strconv.FormatInt(id, 10)], byID["*"]
 		policies := []any{at(own, "toolsBySender", "*"), at(own, "tools"), at(usual, "toolsBySender", "*"), at(usual, "tools")}
 		switch {
-		case !admitsEveryMember(access, id) || !permits(firstSet(policies...), shellTool):
+		case !admitsEveryMember(access, id) || !permits(cmp.Or[any](policies...), shellTool):
 		case id == 0:
 			names = append(names, "any group that the bot is added to")
 		default:
@@ -125,7 +120,7 @@ func agentsOf(file *config.Written) (agents []agent) {
 }
 
 func (a agent) setting(keys ...string) any {
-	return firstSet(at(at(a.own, "tools"), keys...), at(a.tools, keys...))
+	return cmp.Or[any](at(at(a.own, "tools"), keys...), at(a.tools, keys...))
 }
 
 // tool is a tool's names in a policy, and the profiles that lack it.
@@ -146,8 +141,8 @@ func (a agent) offers(t tool) bool {
 
 // hasShell reports that a stranger's turn can run any command on the host, with nobody asked.
 func (a agent) hasShell() bool {
-	unasked := firstSet(a.setting("exec", "mode"), a.setting("exec", "security"), "full") == "full" && a.setting("exec", "ask") != "always"
-	sandboxed := firstSet(at(a.own, "sandbox", "mode"), at(a.defaults, "sandbox", "mode"), "off") != "off" &&
+	unasked := cmp.Or[any](a.setting("exec", "mode"), a.setting("exec", "security"), "full") == "full" && a.setting("exec", "ask") != "always"
+	sandboxed := cmp.Or[any](at(a.own, "sandbox", "mode"), at(a.defaults, "sandbox", "mode"), "off") != "off" &&
 		a.setting("exec", "host") != "gateway" && a.setting("exec", "host") != "node"
 	return a.offers(shellTool) && unasked && !sandboxed
 }
@@ -170,13 +165,4 @@ func (t tool) in(patterns any) bool {
 		}
 	}
 	return false
-}
-
-func firstSet(values ...any) any {
-	for _, v := range values {
-		if v != nil {
-			return v
-		}
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"inline-bridge/internal/config"
+	"inline-bridge/internal/service"
 )
 
 // cannotStart are the findings that follow from a fault on which the daemon exits, or refuses a reload.
@@ -74,4 +75,4 @@ func (s *subject) tokenPath() string {
 	return ""
 }
 
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+func shellWord(text string) string { return service.Command{text}.String() }

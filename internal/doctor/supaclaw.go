@@ -12,9 +12,7 @@ import (
 )
 
 func checkSupaclaw(s *subject) []Finding {
-	configured := s.opts
-	configured.Account = s.account()
-	client, err := bridge.Supaclaw(configured)
+	client, err := bridge.Supaclaw(s.configured())
 	if err != nil {
 		return skipped("not configured")
 	}

@@ -60,8 +60,7 @@ func stricter(a config.Access, dmScopeSet bool) (found []string) {
 		`People who get in through "*" or an open policy cannot use slash commands.`)
 	add(a.AllowFrom.Everyone && a.DMPolicy != config.Open, `"*" in allowFrom admits nobody unless dmPolicy is "open".`)
 	add(true, "Slash commands are for those in commands.ownerAllowFrom.")
-	add(groups && a.RequireMention, "In a group a mention wakes the agent, but not its name, a reply to it, a followed chat or a thread that it has spoken in.")
-	add(true, "Other bots are ignored.")
+	add(true, "Other bots are ignored unless allowBots is set.")
 	add(!dmScopeSet && a.DMPolicy != config.Disabled,
 		`Each person's DM has a session of its own, which starts empty, where all shared the agent's main one. For that, set session.dmScope to "main".`)
 	return found

@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"inline-bridge/internal/bridge"
+	"inline-bridge/internal/config"
 	"inline-bridge/internal/control"
 )
 
@@ -21,9 +22,16 @@ const (
 func (r *run) planReload() {
 	if r.status.PID != 0 && (r.plans("token") || r.plans("settings")) {
 		r.add("reload", "Have the running daemon read its settings again", func(ctx context.Context) error {
-			if pid := bridge.Status(ctx, r.Bridge).PID; pid != 0 {
-				return syscall.Kill(pid, syscall.SIGHUP)
+			pid, asked := bridge.Status(ctx, r.Bridge).PID, time.Now()
+			if pid == 0 {
+				return nil
+			} else if err := syscall.Kill(pid, syscall.SIGHUP); err != nil {
+				return err
 			}
+			eventually(ctx, func() bool { // or else the old links would pass for the new
+				status := bridge.Status(ctx, r.Bridge)
+				return !status.Healthy || status.Links[0].Since.After(asked)
+			})
 			return nil
 		})
 	}
@@ -38,7 +46,7 @@ func (r *run) awaitLive(ctx context.Context) error {
 	status := bridge.Status(ctx, r.Bridge)
 	switch {
 	case r.NoService && !status.Running:
-		r.Next = append(r.Next, "Start the daemon: "+command("run", r.Account)+", or "+command("service install", r.Account)+" to keep it running.")
+		r.Next = append(r.Next, "Start the daemon: "+config.Command("run", r.Account)+", or "+config.Command("service install", r.Account)+" to keep it running.")
 	case gateway == "":
 		r.Live = eventually(ctx, func() bool {
 			status = bridge.Status(ctx, r.Bridge)

@@ -58,6 +58,8 @@ func (r *run) findOwner(ctx context.Context) (err error) {
 		if r.Owner, err = r.ownerByCode(ctx); err != nil {
 			return err
 		}
+	default:
+		r.note("Setup cannot check that user %d is you. Leave --owner out to prove it with a code.", r.Owner)
 	}
 	if len(r.ownerEntries()) == 0 {
 		r.note("OpenClaw had no owner list. The list counts on every channel, so add your ids on other channels to commands.ownerAllowFrom.")

@@ -53,7 +53,7 @@ func (r *run) planSwitch(ctx context.Context) {
 	if len(r.rivals) > 0 {
 		for _, other := range r.otherAccounts() {
 			accounts = append(accounts, other)
-			r.note("Account %s is without a daemon until you run %s. Its messages wait.", other.ID, command("setup", other.ID))
+			r.note("Account %s is without a daemon until you run %s. Its messages wait.", other.ID, config.Command("setup", other.ID))
 		}
 	}
 	var imports []func(context.Context) error

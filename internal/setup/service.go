@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"inline-bridge/internal/config"
 	"inline-bridge/internal/service"
 )
 
@@ -15,7 +16,7 @@ func (r *run) findService(ctx context.Context) (err error) {
 	if r.service, err = service.Inspect(ctx, r.Account); err != nil || r.service.Manager != "" {
 		return err
 	}
-	err = fmt.Errorf("%w: run setup in a login session, or add --no-service and start %s yourself", service.ErrNoManager, command("run", r.Account))
+	err = fmt.Errorf("%w: run setup in a login session, or add --no-service and start %s yourself", service.ErrNoManager, config.Command("run", r.Account))
 	if r.Options.DryRun {
 		r.note("A real run would stop, since %v.", err)
 		return nil

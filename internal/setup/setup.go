@@ -108,7 +108,7 @@ func (r *run) readSettings(ctx context.Context) (err error) {
 	if elsewhere, err := r.load(r.Account, false); err == nil && elsewhere.Gateway.URL != "" {
 		return &config.Error{File: elsewhere.Path, Problem: fmt.Sprintf(
 			"setup changes the OpenClaw on this machine, and gateway.url names another. Run `inline-bridge plugin install` on its host; "+
-				"then here, with the bot's token in this file, %s and %s", command("gateway pair", r.Account), command("service install", r.Account))}
+				"then here, with the bot's token in this file, %s and %s", config.Command("gateway pair", r.Account), config.Command("service install", r.Account))}
 	}
 	if err := plugin.Find(); err != nil {
 		return err
@@ -184,12 +184,4 @@ func (r *run) show() {
 	list("Stricter than the official plugin, with your settings:", r.Stricter)
 	list("Notes:", r.Notes)
 	r.say("")
-}
-
-// command spells one of our own commands for an account.
-func command(name, account string) string {
-	if account != config.DefaultAccount {
-		name += " --account " + account
-	}
-	return "`inline-bridge " + name + "`"
 }

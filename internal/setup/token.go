@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/google/renameio/v2"
 
@@ -85,8 +84,8 @@ func (r *run) isSet(path []string) bool {
 }
 
 func (r *run) login(ctx context.Context, token, source string) error {
-	token = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(token, "\ufeff")), "Bearer ")
-	if token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > unicode.MaxASCII }) {
+	token, plain := config.CleanToken(token)
+	if !plain {
 		return &config.Error{Problem: "the token " + source + " has spaces, line breaks or odd characters in it: give the token alone"}
 	}
 	r.account.Token = config.Secret(token)

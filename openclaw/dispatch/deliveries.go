@@ -71,9 +71,9 @@ func (a *attachment) noteDelivery(d protocol.Delivery, file *state.Upload, e ent
 }
 
 func repliesOf(d protocol.Delivery, file *state.Upload) (replies []state.Reply) {
-	notice := state.Reply{Key: "agent/" + d.Key, To: d.To, ReplyTo: quotedID(d), Silent: d.Silent, Notice: true}
+	notice := state.Reply{Key: state.AgentKey + d.Key, To: d.To, ReplyTo: quotedID(d), Silent: d.Silent, Notice: true}
 	if notice.ReplyTo == 0 && d.ReplyTo != "" { // it may be the name that a send gave the agent
-		notice.Quotes = "agent/" + d.ReplyTo
+		notice.Quotes = state.AgentKey + d.ReplyTo
 	}
 	if d.Failure {
 		notice.Text = cmp.Or(failureTexts[d.Cause], textTurnFailed)
@@ -112,37 +112,4 @@ func quotedID(d protocol.Delivery) int64 {
 		return n
 	}
 	return 0
-}
-
-// configure gives the plugin its settings. Without them it still answers, so a refusal does not end the attachment.
-func (a *attachment) configure(ctx context.Context) {
-	if plugin, ok := a.link.(caller); ok {
-		a.warnOfPlugin(ctx, "the plugin did not take the settings", plugin.call(ctx, protocol.MethodConfigure, a.opts.Settings, &struct{}{}))
-	}
-}
-
-func (a *attachment) publishMenu(ctx context.Context) {
-	plugin, ok := a.link.(caller)
-	if !ok {
-		return
-	}
-	var menu protocol.Menu
-	if err := plugin.call(ctx, protocol.MethodMenu, struct{}{}, &menu); err != nil {
-		a.warnOfPlugin(ctx, "the plugin did not list OpenClaw's commands", err)
-		return
-	}
-	var entries []state.MenuEntry
-	if len(menu.Commands) > 0 { // otherwise the menu is turned off
-		entries = append(entries, a.opts.Commands...)
-	}
-	for _, command := range menu.Commands {
-		entries = append(entries, state.MenuEntry(command))
-	}
-	a.opts.Outbox.PublishCommands(entries)
-}
-
-func (a *attachment) warnOfPlugin(ctx context.Context, what string, err error) {
-	if err != nil && ctx.Err() == nil {
-		a.opts.Log.Warn(what+"; `inline-bridge plugin install` brings it up to date", "cause", err)
-	}
 }

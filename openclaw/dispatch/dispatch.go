@@ -13,23 +13,23 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"inline-bridge/internal/wait"
 	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
 )
 
 const (
-	defaultTurnTimeout = 30 * time.Minute
-	firstReconnect     = 100 * time.Millisecond
-	longestReconnect   = 5 * time.Second
-	firstRetry         = time.Second
-	longestRetry       = 10 * time.Second
-	maxTries           = 5
-	stalledAfter       = 5 * time.Second // an offer that has had no sign for so long no longer holds up /stop
-	pingEvery          = 10 * time.Second
-	pingWhileDown      = 2 * time.Second // so that OpenClaw soon hears that Inline is back
-	silenceLimit       = 40 * time.Second
-	callTimeout        = time.Minute
-	chatsAtOnce        = 64
+	firstReconnect   = 100 * time.Millisecond
+	longestReconnect = 5 * time.Second
+	firstRetry       = time.Second
+	longestRetry     = 10 * time.Second
+	maxTries         = 5
+	stalledAfter     = 5 * time.Second // an offer that has had no sign for so long no longer holds up /stop
+	pingEvery        = 10 * time.Second
+	pingWhileDown    = 2 * time.Second // so that OpenClaw soon hears that Inline is back
+	silenceLimit     = 40 * time.Second
+	callTimeout      = time.Minute
+	chatsAtOnce      = 64
 )
 
 // Gate holds the access rules.
@@ -71,8 +71,8 @@ type Options struct {
 	Settings    protocol.Settings
 	Commands    []state.MenuEntry // the bridge's own, which lead the menu
 	Logbook     Logbook           // may be nil
-	MaxAge      time.Duration     // zero runs a request however old it is
-	TurnTimeout time.Duration     // zero is 30 minutes
+	MaxAge      time.Duration
+	TurnTimeout time.Duration
 	Log         *slog.Logger
 }
 
@@ -98,7 +98,6 @@ type Dispatcher struct {
 // New returns a dispatcher that does nothing until Run.
 func New(opts Options) *Dispatcher {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	opts.TurnTimeout = cmp.Or(opts.TurnTimeout, defaultTurnTimeout)
 	return &Dispatcher{opts: opts, since: time.Now()}
 }
 
@@ -116,10 +115,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 		if time.Since(began) > longestReconnect {
 			pause.Reset()
 		}
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
-			return nil
+		if wait.For(ctx, pause.NextBackOff()) != nil {
+			return nil //nolint:nilerr // it was told to stop
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
@@ -40,9 +41,12 @@ func (a *attachment) fetchFiles(ctx context.Context) error {
 // fetchFile moves a message and its file to the outbox. After an error the plugin offers both again.
 func (a *attachment) fetchFile(ctx context.Context, plugin caller, d protocol.Delivery) error {
 	var upload *state.Upload
+	size := firstChunk
 	name, err := a.opts.Outbox.Stash(&remoteFile{next: func(offset int64) ([]byte, error) {
 		var chunk protocol.Chunk
-		err := plugin.call(ctx, protocol.MethodFetch, protocol.Fetch{ID: d.File.ID, Offset: offset}, &chunk)
+		began := time.Now()
+		err := plugin.call(ctx, protocol.MethodFetch, protocol.Fetch{ID: d.File.ID, Offset: offset, Size: size}, &chunk)
+		size = nextChunk(size, time.Since(began))
 		return chunk.Data, err
 	}})
 	var refusal interface{ TooLarge() bool }

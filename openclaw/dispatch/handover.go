@@ -25,7 +25,7 @@ func (a *attachment) consider(ctx context.Context, in state.Inbound) {
 		verdict, err = a.opts.Gate.Decide(ctx, &asked, found.standing)
 		in.Sender = asked.Sender
 	}
-	overdue := a.opts.MaxAge > 0 && !in.Released && a.opts.Store.ServerNow().Sub(time.Unix(in.Date, 0)) > a.opts.MaxAge
+	overdue := a.opts.Store.Overdue(&in, a.opts.MaxAge)
 	if err == nil && verdict.Action == state.Pair && !overdue {
 		approve, err = a.link.pair(ctx, in.Sender)
 	}

@@ -35,7 +35,7 @@ type PluginOptions struct {
 	Socket  string
 	Account string
 	Problem func() string                               // if set, says why the daemon has no link to Inline, or nothing while it has one
-	Dial    func(ctx context.Context) (net.Conn, error) // replaces Socket, for tests
+	Dial    func(ctx context.Context) (net.Conn, error) // if set, it replaces Socket
 }
 
 // Plugin reaches OpenClaw through our channel plugin.

@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"inline-bridge/openclaw/protocol"
 	"inline-bridge/state"
-)
-
-// Each chunk costs a round trip, so only the first is small. The largest bounds both the memory of an upload and how long
-// other chats' frames wait behind it.
-const (
-	firstChunk   = 192 << 10
-	largestChunk = 1 << 20
 )
 
 func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (*protocol.Attachment, error) {
@@ -24,11 +19,9 @@ func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (
 	}
 	defer func() { _ = source.Close() }()
 
-	chunk, buffer := protocol.Upload{ID: turn}, make([]byte, firstChunk)
+	chunk, size := protocol.Upload{ID: turn}, firstChunk
 	for err == nil {
-		if chunk.Offset > 0 && len(buffer) < largestChunk {
-			buffer = make([]byte, largestChunk)
-		}
+		buffer := slices.Grow(chunk.Data[:0], size)[:size]
 		// Not io.ReadFull, which reports a download that was cut short just as it does the last chunk.
 		filled := 0
 		for filled < len(buffer) && err == nil {
@@ -40,10 +33,11 @@ func (l pluginLink) upload(ctx context.Context, turn string, file *state.File) (
 			return nil, fmt.Errorf("fetch its file: %w", err)
 		}
 		chunk.Data = buffer[:filled]
+		began := time.Now()
 		if err := l.sendChunk(ctx, chunk); err != nil {
 			return nil, fmt.Errorf("pass its file on: %w", err)
 		}
-		chunk.Offset += int64(filled)
+		chunk.Offset, size = chunk.Offset+int64(filled), nextChunk(size, time.Since(began))
 	}
 	return &protocol.Attachment{Kind: file.Kind, Name: file.Name, MIME: file.MIME, Size: chunk.Offset}, nil
 }

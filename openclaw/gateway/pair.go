@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"inline-bridge/internal/wait"
 )
 
 const approvalPoll = 2 * time.Second
 
 // Pair asks for the scope that the tunnel needs, waits for approval, and proves that the issued token works alone.
 // It tells pending of each new request, and gives the device's id.
-func Pair(ctx context.Context, e Endpoint, wait time.Duration, pending func(device, request string)) (string, error) {
+func Pair(ctx context.Context, e Endpoint, patience time.Duration, pending func(device, request string)) (string, error) {
 	self, err := e.device()
 	if err != nil {
 		return "", err
@@ -22,7 +24,7 @@ func Pair(ctx context.Context, e Endpoint, wait time.Duration, pending func(devi
 		}
 		return err
 	}
-	deadline, told := time.Now().Add(wait), ""
+	deadline, told := time.Now().Add(patience), ""
 	for err = visit(e); err != nil; err = visit(e) {
 		refusal, _ := errors.AsType[*Refusal](err)
 		if !refusedFor(err, codePairing) || time.Now().After(deadline) {
@@ -32,10 +34,8 @@ func Pair(ctx context.Context, e Endpoint, wait time.Duration, pending func(devi
 			told = refusal.RequestID
 			pending(self.id(), told)
 		}
-		select {
-		case <-time.After(approvalPoll):
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
+		if err := wait.For(ctx, approvalPoll); err != nil {
+			return "", err
 		}
 	}
 	if e.storedToken() == "" {

@@ -8,7 +8,10 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"inline-bridge/internal/wait"
 )
 
 // stream is one connection. Our bytes go out in requests, one at a time, since the gateway runs requests side by side.
@@ -20,6 +23,7 @@ type stream struct {
 	pumps    sync.WaitGroup
 
 	outgoing          chan []byte
+	room              *semaphore.Weighted // for the bytes in outgoing
 	arrived, consumed chan struct{}
 
 	mu     sync.Mutex
@@ -59,7 +63,7 @@ func (s *stream) onEvent(name string, payload json.RawMessage) {
 }
 
 func (s *stream) start(client *Client) {
-	s.client = client
+	s.client, s.room = client, semaphore.NewWeighted(pieceSize)
 	s.Conn, s.inner = net.Pipe()
 	for _, pump := range []func() error{s.receive, s.collect, s.send} {
 		s.pumps.Go(func() {
@@ -98,6 +102,9 @@ func (s *stream) receive() error {
 func (s *stream) collect() error {
 	for buffer := make([]byte, pieceSize); ; {
 		n, err := s.inner.Read(buffer)
+		if err == nil {
+			err = s.room.Acquire(s.client.life, int64(n))
+		}
 		if err != nil {
 			return err
 		}
@@ -119,9 +126,10 @@ func (s *stream) send() error {
 		case <-s.client.life.Done():
 			return nil
 		}
-		for len(s.outgoing) > 0 && len(data) < pieceSize {
+		for range len(s.outgoing) {
 			data = append(data, <-s.outgoing...)
 		}
+		s.room.Release(int64(len(data)))
 		s.mu.Lock()
 		read := s.read
 		s.mu.Unlock()
@@ -142,9 +150,7 @@ func (s *stream) deliver(params object) error {
 		if answer, ok := errors.AsType[*Error](err); !ok || !answer.Retryable {
 			return err
 		}
-		select {
-		case <-time.After(drainPoll):
-		case <-s.client.life.Done():
+		if wait.For(s.client.life, drainPoll) != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ const (
 
 	// window is how far the plugin may send ahead of our reading. The gateway drops a client that is 50 MiB behind.
 	window    = 2 << 20
-	pieceSize = 2 << 20 // a write that fits takes one round trip
+	pieceSize = 2 << 20 // the most that one request carries, and that waits for the next
 	backlog   = 64      // pieces that wait to be sent
 
 	drainPoll     = time.Second

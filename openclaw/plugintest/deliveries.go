@@ -7,8 +7,6 @@ import (
 	"inline-bridge/openclaw/protocol"
 )
 
-const chunkBytes = 256 << 10
-
 // SendFile spools a message whose File holds these bytes.
 func (g *Gateway) SendFile(d protocol.Delivery, data []byte) {
 	g.locked(func() {
@@ -45,5 +43,5 @@ func (g *Gateway) fetch(place protocol.Fetch) (any, *protocol.Error) {
 		return nil, &protocol.Error{Code: protocol.CodeFailed, Message: "ENOENT: no such file or directory"}
 	}
 	rest := stored.([]byte)[place.Offset:]
-	return protocol.Chunk{Data: rest[:min(len(rest), chunkBytes)]}, nil
+	return protocol.Chunk{Data: rest[:min(len(rest), place.Size)]}, nil
 }

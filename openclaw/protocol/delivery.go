@@ -66,6 +66,7 @@ type File struct {
 type Fetch struct {
 	ID     string `json:"id"`
 	Offset int64  `json:"offset"`
+	Size   int    `json:"size"` // the most to send
 }
 
 // Chunk is a piece of a File. An empty one is its end.

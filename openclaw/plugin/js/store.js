@@ -23,7 +23,7 @@ import { setTimeout } from "node:timers/promises";
  */
 
 const DISK_RETRY_MS = 1000;
-const CHUNK_BYTES = 1024 * 1024;
+const MAX_CHUNK = 1024 * 1024;
 const ORPHAN_AFTER_MS = 60 * 60 * 1000; // until then, a file's message may still be on its way to the spool
 
 /** @param {string} dir */
@@ -215,11 +215,12 @@ export async function keepFile(account, bytes) {
 /**
  * Gives the next piece of a file, which at its end is empty.
  * @param {Account} account
- * @param {{id: string, offset: number}} place
+ * @param {{id: string, offset: number, size: number}} place
  */
-export async function readChunk(account, { id, offset }) {
+export async function readChunk(account, { id, offset, size }) {
+  const room = Buffer.alloc(Math.min(size || MAX_CHUNK, MAX_CHUNK));
   const handle = await open(filePath(account, id), "r");
-  const read = handle.read(Buffer.alloc(CHUNK_BYTES), 0, CHUNK_BYTES, offset);
+  const read = handle.read(room, 0, room.length, offset);
   const { buffer, bytesRead } = await read.finally(() => handle.close());
   return { data: buffer.toString("base64", 0, bytesRead) };
 }

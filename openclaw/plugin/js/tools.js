@@ -1,4 +1,5 @@
 // The agent's tools, as tools.json declares them. What each does, and who may use it where, is the daemon's business.
+import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { accountConfig, accountIds, accountState, CHANNEL } from "./account.js";
 import { AWAY, callDaemon } from "./calls.js";
@@ -22,7 +23,7 @@ const NEED_TARGET = new Set(["edit", "delete", "pin", "unpin"]);
 export const QUEUED = "Queued: the inline-bridge daemon is not running, and will post it once it is back.";
 
 /** @param {{cfg: any, accountId?: string}} scope */
-export const accountOf = ({ cfg, accountId }) => accountState(accountConfig(cfg, accountId).accountId);
+const accountOf = ({ cfg, accountId }) => accountState(accountConfig(cfg, accountId).accountId);
 
 /**
  * A sub-agent's task may have come from anyone, so it never has an owner's rights.
@@ -120,7 +121,9 @@ async function upload(keeper, to, action, given) {
  */
 async function use(account, sessionKey, call) {
   const tool = call.action ?? call.tool;
-  const act = (/** @type {object} */ params) => callDaemon(account, { ...call, params });
+  // A call that is made again has the same key and parameters, though a hook may rewrite its text differently.
+  const key = call.key && `${call.key}/${hash("sha256", JSON.stringify(call.params))}`;
+  const act = (/** @type {object} */ params) => callDaemon(account, { ...call, params, key });
   const ask = { ...call, tool: "message", action: "where", params: { ...call.params, tool } };
   const where = async () => (await callDaemon(account, ask)).to;
   const speaks = [...catalog.actions, ...catalog.tools].some(({ name, speaks }) => name === tool && speaks);
