@@ -97,13 +97,13 @@ func BenchmarkCPU(b *testing.B) {
 		return daemon.CPU(b)
 	})
 	daemon := w.daemon()
-	live := times(3, func() time.Duration {
+	live := times(7, func() time.Duration {
 		before := daemon.CPU(b)
 		w.pushSlowly(chats)
 		return daemon.CPU(b) - before
 	})
 	var status control.Status
-	if w.check(json.Unmarshal([]byte(w.Run(b, "status", "--json")), &status)); status.Totals.Updates != 3000 {
+	if w.check(json.Unmarshal([]byte(w.Run(b, "status", "--json")), &status)); status.Totals.Updates != 7000 {
 		b.Errorf("the daemon took %d of the pushes", status.Totals.Updates)
 	}
 	report(b, map[string]float64{"catch-up-ms": median(catchUp), "ms/1000-pushes": median(live)})
@@ -128,7 +128,10 @@ func BenchmarkEcho(b *testing.B) {
 		return w.answered(dm)
 	})
 	commit := w.committer()
-	floor := 2 * median(times(500, func() time.Duration { return timed(commit) }))
+	floor := median(times(500, func() time.Duration {
+		time.Sleep(3 * time.Millisecond)
+		return timed(func() { commit(); commit() })
+	}))
 	report(b, map[string]float64{"median-ms": median(ours), "p99-ms": percentile(ours, 99), "floor-ms": floor})
 }
 
@@ -177,7 +180,7 @@ func BenchmarkOpenClawTurn(b *testing.B) {
 	}
 	var ours, straight []time.Duration
 	var calls int
-	for round := range 6 {
+	for round := range 11 {
 		daemon := w.Start(b)
 		through := func() time.Duration {
 			n, text := w.Count(dm, w.Bot), next()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/fnv"
-	"io"
 	"math"
 	"slices"
 
@@ -157,8 +156,12 @@ func (f *Follower) repair(ctx context.Context, s *stream, seq int64) (restarted 
 
 // markOf fingerprints a message. Its id alone would not do, since ids are used again.
 func markOf(m *pb.Message) uint64 {
-	h := fnv.New64a()
-	_ = binary.Write(h, binary.BigEndian, []int64{m.GetId(), m.GetFromId(), m.GetDate()})
-	_, _ = io.WriteString(h, m.GetMessage())
+	var room [24]byte
+	head, h := room[:0], fnv.New64a()
+	for _, n := range [...]int64{m.GetId(), m.GetFromId(), m.GetDate()} {
+		head = binary.BigEndian.AppendUint64(head, uint64(n))
+	}
+	_, _ = h.Write(head)
+	_, _ = h.Write([]byte(m.GetMessage()))
 	return h.Sum64() | 1 // zero means none
 }
