@@ -17,11 +17,18 @@ func (tx *Tx) Habits(chat int64) Habits {
 	return habits
 }
 
+// MayHaveHabits needs no transaction. It errs on the side of yes, also for a change that is not committed yet.
+func (s *Store) MayHaveHabits(chat int64) bool {
+	_, found := s.habitual.Load(chat)
+	return found
+}
+
 // ChangeHabits writes only if change makes a difference.
 func (tx *Tx) ChangeHabits(chat int64, change func(*Habits)) {
 	before := tx.Habits(chat)
 	after := before
 	if change(&after); after != before {
+		tx.store.habitual.Store(chat, true)
 		tx.put(habitsBucket, key(chat), after)
 	}
 }

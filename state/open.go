@@ -152,6 +152,9 @@ func (s *Store) verify(raw *bolt.Tx, digest uint64) error {
 		}
 	}
 	tx.checkDigest(digest)
+	for k := range tx.entries(habitsBucket, nil, nil) {
+		s.habitual.Store(keyPart(k, 0), true)
+	}
 	s.SetClockOffset(tx.Meta().ClockOffset)
 	return tx.err
 }

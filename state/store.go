@@ -21,6 +21,7 @@ type Store struct {
 	beforeCommit func() error
 	clockOffset  atomic.Int64
 	unmapped     atomic.Int64 // when, in Unix nanoseconds
+	habitual     sync.Map     // the chats that have had habits since Open
 	watchers     Watchers
 
 	committing sync.Mutex
@@ -80,7 +81,7 @@ func (s *Store) Update(write func(*Tx)) error {
 var errUnchanged = errors.New("nothing to commit")
 
 func (s *Store) commit(writes []func(*Tx)) error {
-	var tx Tx
+	tx := Tx{store: s}
 	err := s.guard(func() error {
 		err := s.db.Update(func(raw *bolt.Tx) error {
 			tx.raw = raw

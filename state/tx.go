@@ -37,6 +37,7 @@ var buckets = []string{
 // Tx is a transaction. Its methods return no storage errors: the first one is kept, and fails the whole transaction.
 type Tx struct {
 	raw    *bolt.Tx
+	store  *Store // set for a write
 	err    error
 	writes int
 

@@ -22,7 +22,7 @@ const (
 	windowsAtOnce = 64 // backlog pages fetched ahead, over all chats
 	maxEarly      = 256
 	maxLoose      = 4096
-	flushEvery    = 2 * time.Second // how far a cursor may lag on disk over updates that wake nobody
+	flushEvery    = 10 * time.Second // how far a cursor may lag on disk over updates that wake nobody
 	triesPerLook  = 6
 
 	// userLane is the lane of the user bucket. No chat has this id.
@@ -33,8 +33,8 @@ const (
 type Sink interface {
 	// Apply gets each update once, in its chat's order. A replayed one shows its message as it is now.
 	Apply(tx *state.Tx, chat state.Chat, update *pb.Update, replayed bool)
-	// Pass takes a live new message in place of Apply if that needs no write, and says whether it did.
-	Pass(tx *state.Tx, chat state.Chat, update *pb.Update) bool
+	// Pass takes a live new message in place of Apply if that needs no transaction, and says whether it did.
+	Pass(chat state.Chat, update *pb.Update) bool
 	// Press gets each button press once.
 	Press(tx *state.Tx, chat state.Chat, update *pb.Update)
 	// Skipped says that some of the chat's updates will never be applied, or that the server has taken some back.

@@ -2,7 +2,6 @@ package cursor
 
 import (
 	pb "inline-bridge/proto"
-	"inline-bridge/state"
 )
 
 // Push takes live updates, hints and the effects of our own calls. It only notes them, and never blocks on I/O.
@@ -25,17 +24,15 @@ func (f *Follower) pass(updates []*pb.Update) (passed bool) {
 	if message == nil || message.GetReplies() != nil || len(updates) > 2 || len(updates) == 2 && updates[0].GetUpdateMessageId() == nil {
 		return false
 	}
-	_ = f.Store.View(func(tx *state.Tx) { // the lane meets a failure next
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		s := f.streams[message.GetChatId()]
-		passed = s != nil && s.chat.Described && s.chat.Hole.From == 0 && int64(u.GetSeq()) == s.chat.Seq+1 &&
-			f.follows(s.chat.ID) && f.lanes.Resting(s.chat.ID) && len(s.early) == 0 && f.Sink.Pass(tx, s.chat, u)
-		if passed {
-			f.moveOver(s, u)
-			f.dirty[s.chat.ID] = s
-		}
-	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.streams[message.GetChatId()]
+	passed = s != nil && s.chat.Described && s.chat.Hole.From == 0 && int64(u.GetSeq()) == s.chat.Seq+1 &&
+		f.follows(s.chat.ID) && f.lanes.Resting(s.chat.ID) && len(s.early) == 0 && f.Sink.Pass(s.chat, u)
+	if passed {
+		f.moveOver(s, u)
+		f.dirty[s.chat.ID] = s
+	}
 	return passed
 }
 

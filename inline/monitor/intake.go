@@ -25,7 +25,7 @@ func (m *Monitor) take(tx *state.Tx, chat state.Chat, message *pb.Message, u *pb
 	in := m.envelope(chat, message.GetFromId(), message.GetId(), date)
 	m.address(&in, message)
 	m.personWrote(tx, &in)
-	if !m.mayWake(tx, &in, message) {
+	if !m.mayWake(&in, message, tx.Habits(in.Chat)) {
 		return
 	}
 	if m.fill(&in, message); empty(&in) || !m.screen(tx, &in) {
@@ -113,13 +113,13 @@ func (m *Monitor) logRefusal(in *state.Inbound, hint string) {
 }
 
 // Pass takes a live message that leaves nothing to store, and reports whether this is one.
-func (m *Monitor) Pass(tx *state.Tx, chat state.Chat, u *pb.Update) bool {
+func (m *Monitor) Pass(chat state.Chat, u *pb.Update) bool {
 	message := u.GetNewMessage().GetMessage()
 	quiet := chat.Parent == 0 && message.GetFromId() == m.bot()
-	if message.GetFromId() != m.bot() && m.rules.AllowBots == "" {
+	if message.GetFromId() != m.bot() && m.rules.AllowBots == "" && !m.opts.Store.MayHaveHabits(chat.ID) {
 		in := m.envelope(chat, message.GetFromId(), message.GetId(), u.GetDate())
 		m.address(&in, message)
-		quiet = !m.mayWake(tx, &in, message)
+		quiet = !m.mayWake(&in, message, state.Habits{})
 	}
 	if quiet {
 		m.history.apply(chat.ID, u)
