@@ -67,6 +67,20 @@ func TestFollow(t *testing.T) {
 	})
 }
 
+func TestAFollowedChatIsHeardAfterAPauseAndARestart(t *testing.T) {
+	running(t, func(r *rig) {
+		group := r.group()
+		for _, text := range []string{"/follow", "after a pause"} {
+			r.inline.Say(group, r.alice, text)
+			r.settle()
+		}
+		r.away(func() {})
+		r.inline.Say(group, r.alice, "after a restart")
+		r.settle()
+		r.wantRan("after a pause", "after a restart")
+	})
+}
+
 func TestEditThatAddsAMentionWakesOnce(t *testing.T) {
 	both(t, func(r *rig) (act, check func()) {
 		group := r.group()
