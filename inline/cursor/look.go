@@ -32,6 +32,7 @@ type lookState struct {
 // survey is what the server says of all chats at once. Its hints have gone through Push.
 type survey struct {
 	began  int64
+	asked  int64 // when the calls were made: if an outage parts them, the list is that much older than began
 	offset time.Duration
 	chats  map[int64]*pb.Chat
 	marks  map[int64]uint64 // of each chat's last message
@@ -90,10 +91,13 @@ func (f *Follower) survey(ctx context.Context) (survey, error) {
 	var found survey
 	var clockErr, hintsErr error
 	var calls sync.WaitGroup
+	start := time.Now()
 	calls.Go(func() {
 		var result *pb.RpcResult
 		result, clockErr = f.Server.Call(ctx, &pb.GetUpdatesStateInput{})
 		found.began = result.GetGetUpdatesState().GetDate()
+		waited := max(time.Since(start), time.Since(start.Round(0))) // the first misses a suspend, and the second a clock set back
+		found.asked = found.began - int64(waited/time.Second)
 		found.offset = time.Until(time.Unix(found.began, 0))
 		if clockErr == nil && found.began <= 0 {
 			clockErr = errors.New("the server did not tell its time")
@@ -144,7 +148,7 @@ func (f *Follower) look(ctx context.Context, thorough bool) error {
 		for id, s := range f.streams {
 			switch listed := found.chats[id] != nil; {
 			case s.chat.Lost != 0 && !listed && !s.hinted:
-				f.stillLost(tx, s, found.began)
+				f.stillLost(tx, s, found.asked)
 			case s.tries > 0, thorough && (s.chat.Lost != 0 || !listed && !s.hinted):
 				f.checkChat(s)
 			case !s.hinted || s.chat.Lost != 0:
@@ -201,7 +205,7 @@ func (f *Follower) sweep(chats []int64) {
 
 // finishLook stores the chats that were found together with the look's date, on which later chats' floors rest.
 func (f *Follower) finishLook(tx *state.Tx, found survey) {
-	f.meta.LastLook, f.meta.ClockOffset = found.began, found.offset
+	f.meta.LastLook, f.meta.ClockOffset = found.asked, found.offset
 	f.meta.Imported = min(f.meta.Imported, found.began) // it was set by our own clock
 	f.Store.SetClockOffset(found.offset)
 	f.saveDirty(tx)

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -214,5 +215,24 @@ func TestLostChatIsForgottenInTheEnd(t *testing.T) {
 				t.Error("the chat is still stored")
 			}
 		})
+	})
+}
+
+// An outage can come between a look's calls, so that its list of chats is much older than its date.
+func TestAChatMadeDuringASlowLookIsAnswered(t *testing.T) {
+	running(t, func(r *rig) {
+		var slowed atomic.Bool
+		r.inline.Intercept(func(call inlinetest.Call) (v inlinetest.Verdict) {
+			if asked := call.GetGetUpdatesState(); asked != nil && asked.GetDate() == 0 && !slowed.Swap(true) {
+				v.Delay = 25 * time.Second
+			}
+			return v
+		})
+		r.inline.SetFaults(inlinetest.Faults{Drop: 1})
+		r.daemon.follower.Refresh(0)
+		r.settle()
+		r.ask(r.inline.PublicGroup(r.space, "Public", r.alice), r.alice, "meanwhile")
+		r.pass(3 * time.Minute)
+		r.wantRan("meanwhile")
 	})
 }
