@@ -35,6 +35,12 @@ func sameMessage(old, shown state.Taken) bool {
 	return true
 }
 
+// overtaken reports that history has already shown a later message under a live one's id. So the live one has been deleted,
+// and taking it would cost the later one its marker.
+func overtaken(old state.Taken, date int64) bool {
+	return old.Replay && old.Seq == 0 && !old.Deleted && date <= old.Date
+}
+
 // editLag is how far an edit's update may be dated after the edit, in seconds, both being rounded.
 const editLag = 2
 

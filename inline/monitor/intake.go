@@ -33,7 +33,7 @@ func (m *Monitor) take(tx *state.Tx, chat state.Chat, message *pb.Message, u *pb
 	}
 	in.Seq = int64(u.GetSeq())
 	marker := state.Taken{Sender: message.GetFromId(), Date: message.GetDate(), Seq: in.Seq, Text: textHash(message), Replay: replayed, Unheard: !m.rules.wakes(&in)}
-	if old, ok := tx.Taken(chat.ID, in.MessageID); ok && sameMessage(old, marker) {
+	if old, ok := tx.Taken(chat.ID, in.MessageID); ok && (sameMessage(old, marker) || !replayed && overtaken(old, date)) {
 		return
 	}
 	if in.Key = messageKey(chat.ID, in.MessageID, marker); m.answerAtOnce(tx, &in) {

@@ -26,20 +26,29 @@ var (
 // A seed fixes what people do and which faults strike. Go's scheduler still varies between runs.
 func TestSimulation(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seedCount && !t.Failed(); seed++ {
-		simulate(t, seed, func(s *simulation) {
-			s.inline.SetFaults(inlinetest.Faults{
-				Drop: s.upTo(0.3), Double: s.upTo(0.3), Reorder: s.upTo(0.3), LoseResult: s.upTo(0.02), Cut: s.upTo(0.02),
-				Latency: s.duration(40 * time.Millisecond), Jitter: s.duration(20 * time.Millisecond),
-			})
-			for range 100 {
-				if s.rng.IntN(4) == 0 {
-					s.strike()
-				} else {
-					s.act()
-				}
-				s.wait()
-			}
-		})
+		simulate(t, seed, (*simulation).liveThroughFaults)
+	}
+}
+
+// In about one run of fifteen, this seed has history read while a message is posted, deleted and replaced under its id.
+func TestHistoryOvertakesAReusedID(t *testing.T) {
+	for run := 0; run < 45 && !t.Failed(); run++ {
+		simulate(t, 1716, (*simulation).liveThroughFaults)
+	}
+}
+
+func (s *simulation) liveThroughFaults() {
+	s.inline.SetFaults(inlinetest.Faults{
+		Drop: s.upTo(0.3), Double: s.upTo(0.3), Reorder: s.upTo(0.3), LoseResult: s.upTo(0.02), Cut: s.upTo(0.02),
+		Latency: s.duration(40 * time.Millisecond), Jitter: s.duration(20 * time.Millisecond),
+	})
+	for range 100 {
+		if s.rng.IntN(4) == 0 {
+			s.strike()
+		} else {
+			s.act()
+		}
+		s.wait()
 	}
 }
 
