@@ -25,7 +25,7 @@ func (m *Monitor) take(tx *state.Tx, chat state.Chat, message *pb.Message, u *pb
 	in := m.envelope(chat, message.GetFromId(), message.GetId(), date)
 	m.address(&in, message)
 	m.personWrote(tx, &in)
-	if !m.mayWake(&in, message, tx.Habits(in.Chat)) {
+	if !m.mayWake(&in, message, tx.Habits) {
 		return
 	}
 	if m.fill(&in, message); empty(&in) || !m.screen(tx, &in) {
@@ -119,7 +119,7 @@ func (m *Monitor) Pass(chat state.Chat, u *pb.Update) bool {
 	if message.GetFromId() != m.bot() && m.rules.AllowBots == "" && !m.opts.Store.MayHaveHabits(chat.ID) {
 		in := m.envelope(chat, message.GetFromId(), message.GetId(), u.GetDate())
 		m.address(&in, message)
-		quiet = !m.mayWake(&in, message, state.Habits{})
+		quiet = !m.mayWake(&in, message, func(int64) state.Habits { return state.Habits{} })
 	}
 	if quiet {
 		m.history.apply(chat.ID, u)

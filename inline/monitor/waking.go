@@ -41,7 +41,7 @@ func (m *Monitor) compileNames(patterns []string) {
 }
 
 // mayWake is asked as a message comes in, and errs on the side of keeping it. wakes decides.
-func (m *Monitor) mayWake(in *state.Inbound, message *pb.Message, habits state.Habits) bool {
+func (m *Monitor) mayWake(in *state.Inbound, message *pb.Message, habitsOf func(chat int64) state.Habits) bool {
 	if m.rules.wakes(in) {
 		return true
 	}
@@ -53,6 +53,7 @@ func (m *Monitor) mayWake(in *state.Inbound, message *pb.Message, habits state.H
 	if in.ForOther {
 		return false
 	}
+	habits := habitsOf(in.Chat)
 	in.InOwnThread = habits.Spoke != 0 && in.Date-habits.Spoke < threadMemory+spokeGrain &&
 		!*cmp.Or(groupValue(m.rules, in, func(g config.Group) *bool { return g.ThreadNeedsMention }), &m.opts.Conversation.ThreadNeedsMention)
 	if in.InOwnThread || habits.FollowAsked || habits.Follow != nil && *habits.Follow {

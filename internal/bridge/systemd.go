@@ -9,6 +9,7 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"inline-bridge/internal/terminal"
+	"inline-bridge/internal/wait"
 	"inline-bridge/state"
 )
 
@@ -46,10 +47,8 @@ func (d *daemon) notifySystemd(ctx context.Context, log *slog.Logger) error {
 		if status, err := d.Status(ctx); err == nil {
 			notify("STATUS=" + terminal.Line(status.Summary()))
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
+		if wait.For(ctx, pause) != nil {
+			return nil //nolint:nilerr // it was told to stop
 		}
 	}
 }

@@ -105,8 +105,9 @@ func (r *run) all(ctx context.Context) error {
 }
 
 func (r *run) readSettings(ctx context.Context) (err error) {
-	if elsewhere, err := r.load(r.Account, false); err == nil && elsewhere.Gateway.URL != "" {
-		return &config.Error{File: elsewhere.Path, Problem: fmt.Sprintf(
+	var unloadable error
+	if r.before, unloadable = r.load(r.Account, false); unloadable == nil && r.before.Gateway.URL != "" {
+		return &config.Error{File: r.before.Path, Problem: fmt.Sprintf(
 			"setup changes the OpenClaw on this machine, and gateway.url names another. Run `inline-bridge plugin install` on its host; "+
 				"then here, with the bot's token in this file, %s and %s", config.Command("gateway pair", r.Account), config.Command("service install", r.Account))}
 	}
@@ -119,8 +120,8 @@ func (r *run) readSettings(ctx context.Context) (err error) {
 	if !r.file.OpenClaws {
 		return &config.Error{File: r.file.Path, Problem: "this is not OpenClaw's own file, which setup changes: leave out --config, or name that file"}
 	}
-	if r.before, err = r.load(r.Account, false); err != nil {
-		return err
+	if unloadable != nil {
+		return unloadable
 	}
 	account := *r.before
 	r.account, account.Enabled = &account, true
