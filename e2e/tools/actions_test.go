@@ -97,3 +97,31 @@ func (w *world) testNames(t *testing.T) {
 		t.Error("one of the twins got the message")
 	}
 }
+
+func (w *world) testChatsAndPeople(t *testing.T) {
+	w.restart(t, object{"actions": object{"participants": true, "permissions": true, "profile": true}})
+	defer w.restart(t, nil)
+	w.MakeAdmin(w.space, w.Bot)
+	chat := w.Group(w.space, "Before", w.Bot, w.owner, w.alice)
+	act := func(action string, params object, want string) {
+		t.Helper()
+		harness.WantIn(t, w.act(t, chat, w.owner, action, params), want)
+	}
+	use := func(tool string, params object, want string) {
+		t.Helper()
+		harness.WantIn(t, w.turn(t, chat, w.owner, script(tool, params)).Result, want)
+	}
+	act("channel-edit", object{"name": "After"}, "changed")
+	act("channel-create", object{"name": "Fresh"}, `"id":"chat:`)
+	act("channel-list", object{"query": "after"}, `"name":"After"`)
+	act("channel-list", object{"query": "fresh"}, `"name":"Fresh"`)
+	act("member-info", object{"userId": "alice"}, "@alice")
+	act("addParticipant", object{"userId": "bob"}, "added")
+	use("inline_members", object{}, "@bob")
+	use("inline_set_role", object{"userId": "bob", "role": "admin"}, "changed")
+	use("inline_members", object{"space": "Team", "query": "bob"}, `"role":"admin"`)
+	use("inline_typing", object{"activity": "uploading_photo"}, "shown")
+	use("inline_bot_presence", object{"mood": "happy"}, "does not have that feature")
+	use("inline_update_profile", object{"name": "Heron"}, "changed")
+	use("inline_members", object{"query": "heron"}, "@clawbot")
+}

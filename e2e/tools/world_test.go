@@ -43,7 +43,7 @@ func TestTools(t *testing.T) {
 	w.home = harness.NewHome(t, object{
 		"commands": object{"ownerAllowFrom": []string{fmt.Sprint("inline:", w.owner.ID)}},
 		"tools": object{
-			"alsoAllow": []string{"inline_invite", "inline_bot_commands"},
+			"alsoAllow": []string{"inline_invite", "inline_bot_commands", "inline_set_role", "inline_update_profile"},
 			"message":   object{"crossContext": object{"allowWithinProvider": true}},
 		},
 		"plugins": object{
@@ -70,6 +70,7 @@ func TestTools(t *testing.T) {
 	t.Run("unattended", w.testUnattended)
 	t.Run("policy", w.testPolicy)
 	t.Run("hooks", w.testHooks)
+	t.Run("chats and people", w.testChatsAndPeople)
 	t.Run("switches", w.testSwitches)
 	t.Run("away", w.testAway)
 }
